@@ -1,0 +1,1 @@
+"""Speaks HTTP and files, and starts the processes."""

@@ -1,0 +1,1 @@
+"""Does the work and owns the stored state."""

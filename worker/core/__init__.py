@@ -1,0 +1,1 @@
+"""RDPSO-KMeans in numba: arrays in, arrays out."""
