@@ -51,3 +51,51 @@ class InvalidData(Problem):
 
 class TooLarge(Problem):
     status, slug, title = 413, "too-large", "The input is past a limit"
+
+
+class BadRequest(Problem):
+    status, slug, title = 400, "bad-request", "The request is malformed"
+
+
+class Unauthorized(Problem):
+    status, slug, title = 401, "unauthorized", "A valid API key is needed"
+
+
+class Forbidden(Problem):
+    status, slug, title = 403, "forbidden", "The request comes from a place that is not allowed"
+
+
+class NotFound(Problem):
+    status, slug, title = 404, "not-found", "Not found"
+
+
+class NoResult(Problem):
+    status, slug, title = 409, "no-result", "The job has no result"
+
+
+class DatasetInUse(Problem):
+    status, slug, title = 409, "dataset-in-use", "The dataset is in use"
+
+
+class IdempotencyMismatch(Problem):
+    status, slug, title = 422, "idempotency-mismatch", "The key was used for another request"
+
+
+class QueueFull(Problem):
+    status, slug, title = 429, "queue-full", "The queue is full"
+
+
+class WorkerLost(Problem):
+    status, slug, title = 500, "worker-lost", "The job's worker died on every attempt"
+
+
+class OutOfMemory(Problem):
+    status, slug, title = 500, "out-of-memory", "The worker ran out of memory"
+
+
+class Unavailable(Problem):
+    status, slug, title = 503, "unavailable", "The service is unavailable for now"
+
+
+class StoreFull(Problem):
+    status, slug, title = 507, "store-full", "The store is full"
