@@ -49,6 +49,10 @@ class InvalidData(Problem):
     status, slug, title = 422, "invalid-data", "The data cannot be clustered as it is"
 
 
+class InvalidModel(Problem):
+    status, slug, title = 422, "invalid-model", "The body is not a model"
+
+
 class TooLarge(Problem):
     status, slug, title = 413, "too-large", "The input is past a limit"
 
