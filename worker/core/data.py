@@ -1,0 +1,148 @@
+"""The rows as the kernels see them: float32 or float64, read in place and never copied."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from worker.core.compiler import inlined
+from worker.core.simd import (
+    STRIP,
+    Vec,
+    fma,
+    load_strip,
+    load_widened,
+    narrow,
+    prefetch,
+    splat_strip,
+    store,
+    total,
+)
+
+Array = NDArray[Any]
+
+# Arrays are padded to the widest tile of any CPU, so that a vector never runs off their end.
+PADDING = 32
+_FRAME_ROWS = 63
+
+
+class Data(NamedTuple):
+    # One of the two is empty. A run-time branch spares us a copy of each kernel per dtype.
+    single: Array
+    double: Array
+    weights: Array  # empty when every row weighs 1
+    n: int
+    d: int
+    # float32 scores are taken of (x − origin)·scale, which is near 1 for a typical row.
+    origin: Array
+    scale: float
+    spherical: bool
+
+    @property
+    def rows(self) -> Array:
+        return self.single if len(self.single) else self.double
+
+    def subset(self, indices: Array, weights: Array) -> "Data":
+        return wrap(self.rows[indices], weights, spherical=self.spherical)
+
+    def row_weights(self) -> Array:
+        return self.weights if len(self.weights) else np.ones(self.n)
+
+
+def wrap(
+    rows: Array, weights: Array | None = None, *, spherical: bool = False, framed: bool = True
+) -> Data:
+    """Describe rows to the kernels. Only the float32 scores need them `framed`."""
+    n, d = rows.shape
+    is_single = rows.dtype == np.float32
+    origin = np.zeros(round_up(d))
+    origin[:d], scale = _frame(rows) if framed else (0.0, 1.0)
+    return Data(
+        single=_read_only(rows if is_single else rows[:0], np.float32),
+        double=_read_only(rows[:0] if is_single else rows, np.float64),
+        weights=_read_only(np.empty(0) if weights is None else weights, np.float64),
+        n=n,
+        d=d,
+        origin=origin,
+        scale=scale,
+        spherical=spherical,
+    )
+
+
+def _frame(rows: Array) -> tuple[Array, float]:
+    """Medians, so that an outlier cannot drag the frame away from the other rows."""
+    probe = rows[:: len(rows) // _FRAME_ROWS + 1].astype(np.float64)
+    origin = np.sort(probe, axis=0)[len(probe) // 2]
+    extents = np.sort(np.abs(probe - origin).max(axis=1))
+    extents = extents[extents > 1e-150]
+    return origin, 1 / float(extents[len(extents) // 2]) if len(extents) else 1.0
+
+
+def _read_only(array: Array, dtype: DTypeLike) -> Array:
+    """numba would compile anew for each mix of writable and read-only arrays."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def round_up(count: int, multiple: int = PADDING) -> int:
+    return -(-count // multiple) * multiple
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """Zeros that start on a cache line: a vector that straddles two loads at half the speed."""
+    size = shape if isinstance(shape, int) else math.prod(shape)
+    raw = np.zeros(size + 16, dtype)
+    skip = -raw.__array_interface__["data"][0] % 64 // raw.itemsize
+    return raw[skip : skip + size].reshape(shape)
+
+
+@inlined
+def weight_of(data: Data, row: int) -> float:
+    return data.weights[row] if len(data.weights) else 1.0
+
+
+@inlined
+def value_of(data: Data, row: int, feature: int) -> float:
+    if len(data.single):
+        return np.float64(data.single[np.uintp(row), np.uintp(feature)])
+    return np.float64(data.double[np.uintp(row), np.uintp(feature)])
+
+
+@inlined
+def strip_of(data: Data, row: int, feature: int) -> Vec:
+    """Eight features of a row as float64, with zeros past its end."""
+    if len(data.single):
+        return load_widened(data.single, row * data.d + feature, data.d - feature)
+    return load_widened(data.double, row * data.d + feature, data.d - feature)
+
+
+@inlined
+def framed_strip_of(data: Data, row: int, feature: int) -> Vec:
+    return narrow((strip_of(data, row, feature) - load_strip(data.origin, feature)) * data.scale)
+
+
+@inlined
+def copy_row(data: Data, row: int, point: Array) -> None:
+    for feature in range(0, data.d, STRIP):
+        store(point, feature, strip_of(data, row, feature))
+
+
+@inlined
+def squared_distance(data: Data, row: int, centroids: Array, cluster: int) -> float:
+    """By direct float64 subtraction. Rows of `centroids` are padded with zeros to whole strips."""
+    squares = splat_strip(0.0)
+    for feature in range(0, data.d, STRIP):
+        centroid = load_strip(centroids, cluster * centroids.shape[1] + feature)
+        offset = strip_of(data, row, feature) - centroid
+        squares = fma(offset, offset, squares)
+    return total(squares)
+
+
+@inlined
+def prefetch_strip(data: Data, row: int, feature: int) -> None:
+    if len(data.single):
+        prefetch(data.single, row * data.d + feature)
+    else:
+        prefetch(data.double, row * data.d + feature)
