@@ -7,14 +7,13 @@ import numpy as np
 
 from worker.features import names
 from worker.features.schema import Column, ColumnReport, Role, TableSummary
+from worker.features.table import EXACT_INTEGERS
 from worker.options import Options
 from worker.problems import InvalidOption
 
 Verdict = tuple[Role, str]
 
 _CLASS_NAMES = ("label", "class", "target")
-_ROUNDING = 2e-14  # Spreadsheets keep 15 digits, so a constant can vary in the last of them.
-_SINGLE_ROUNDING = 3e-7
 _OPTION_ROLES: dict[str, Role] = {
     "features": "feature",
     "categorical": "categorical",
@@ -111,7 +110,7 @@ def _why_identifier(column: Column, summary: TableSummary) -> str | None:
         return "it is a saved row index"
     if names.names_an_id(column.name):
         return "its name marks it as an identifier"
-    if (unique or column.stray) and names.may_name_an_id(column.name):
+    if unique and names.may_name_an_id(column.name):
         return "its name and its values mark it as an identifier"
     if column.padded and (unique or column.maximum >= 1000):
         return "its leading zeros mark it as a code"
@@ -134,14 +133,14 @@ def _is_numeric_date(column: Column) -> bool:
 
 
 def _is_constant(column: Column) -> bool:
-    if column.whole:
-        return column.minimum == column.maximum
-    size = max(abs(column.minimum), abs(column.maximum))
-    # Three or so neighbouring float32 values are one value rounded three ways.
-    single = size < 1e38 and all(
-        float(np.float32(x)) == x for x in (column.minimum, column.maximum)
-    )
-    return column.maximum - column.minimum <= size * (_SINGLE_ROUNDING if single else _ROUNDING)
+    """Whether the values differ by no more than rounding would make them."""
+    spread, size = column.maximum - column.minimum, max(-column.minimum, column.maximum)
+    if column.whole and size < EXACT_INTEGERS:
+        return spread == 0
+    if size < 1e3 and all(float(np.float32(x)) == x for x in (column.minimum, column.maximum)):
+        return spread <= size * 3e-7  # Neighbours in float32.
+    # Spreadsheets keep 15 digits. Far from zero, the last of them may be all that was measured.
+    return spread <= size * (2e-14 if size < 1e9 else 5e-16)
 
 
 def _margin_notes(summary: TableSummary) -> dict[str, Verdict]:

@@ -37,6 +37,7 @@ class Layout(BaseModel):
 
     names: list[str]
     unnamed: list[str] = Field(default_factory=list, description="Blank in the header.")
+    text: list[str] = Field(default_factory=list, description="Not read as numbers.")
     is_matrix: bool = False
     header: bool = True
     delimiter: str | None = None

@@ -33,7 +33,7 @@ class Table:
     numeric: Sequence[str]
     # Every other column, and those numeric ones that `numbers` cannot give back, such as "007".
     originals: dict[str, pl.Series] = field(default_factory=dict)
-    # The polars type of each numeric column that came from a typed file.
+    # The polars type of each numeric column: from the file if that is typed, else on first use.
     types: dict[str, str] = field(default_factory=dict)
     # The first word in each numeric column that has one. It is an error only if the column is used.
     strays: dict[str, Cell] = field(default_factory=dict)
@@ -65,12 +65,12 @@ class Table:
         described = describe_numbers(self.numbers, self.numeric, find_codes=find_codes)
         columns = dict(zip(self.numeric, described, strict=True))
         for name, cells in self.originals.items():
-            if name in columns:
+            if name in columns and name not in self.strays:
                 columns[name].padded = is_padded(cells)
             else:
                 columns[name] = describe_text(name, cells, self.missing_words)
         for name, stray in self.strays.items():
-            columns[name].stray = stray
+            columns[name].kind, columns[name].stray = "number", stray
         return TableSummary(
             rows=self.rows,
             columns=[columns[name] for name in self.names],
@@ -78,17 +78,26 @@ class Table:
             notices=self.notices,
         )
 
-    def cells(self, name: str) -> pl.Series:
+    def described(self) -> "Table":
+        """Take the statistics now, in the thread that read the table."""
+        return replace(self, known_summary=self.summary)
+
+    def cells(self, name: str, rows: slice = slice(None)) -> pl.Series:
         """A column as it was sent."""
         if name in self.originals:
-            return self.originals[name].alias(name)
-        values = self.numbers[:, self.positions[name]]
-        cells = pl.Series(name, values, nan_to_null=True)
-        if name in self.types:
-            return cells.cast(getattr(pl, self.types[name]))
-        if not ((np.abs(values) >= EXACT_INTEGERS) | (np.floor(values) < values)).any():
-            return cells.cast(pl.Int64)
-        return cells if self.layout.is_matrix else cells.cast(pl.Float64)
+            return self.originals[name][rows].alias(name)
+        position = self.positions[name]
+        if name not in self.types:
+            self.types[name] = self._natural_type(self.numbers[:, position])
+        cells = pl.Series(name, self.numbers[rows, position], nan_to_null=True)
+        return cells.cast(getattr(pl, self.types[name]))
+
+    def _natural_type(self, values: Floats) -> str:
+        for part in (values[:100], values):  # Most columns show a fraction at once.
+            if ((np.abs(part) >= EXACT_INTEGERS) | (np.floor(part) < part)).any():
+                single = self.layout.is_matrix and values.dtype == np.float32
+                return "Float32" if single else "Float64"
+        return "Int64"
 
     def categories(self, name: str) -> Categories:
         return categorise(self.cells(name), self.missing_words)

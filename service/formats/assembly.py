@@ -1,0 +1,189 @@
+"""Columns from any reader become a Table here, so that all formats agree."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from service.formats.context import Reading
+from service.formats.numerals import Mark, Numerals, read_numerals
+from worker.features.names import free_name, may_name_an_id, positional_names
+from worker.features.schema import Cell, Layout
+from worker.features.table import EXACT_INTEGERS, Floats, Table
+
+Cells = pl.Series | list[float | None]
+
+_LARGE_CELLS = 2**20
+
+
+def matrix_table(matrix: Floats, reading: Reading) -> Table:
+    names = positional_names(matrix.shape[1])
+    layout = Layout(names=list(names), is_matrix=True, header=False, na_values=reading.na_values)
+    return Table(layout, _without_codes(matrix, reading), names)
+
+
+def assemble(
+    header: Sequence[str] | None,
+    columns: Sequence[Cells],
+    reading: Reading,
+    *,
+    typed: bool = False,
+    is_matrix: bool = False,
+    lines: NDArray[np.intp] | None = None,
+) -> Table:
+    """`typed` says that the format tells text from numbers, so "12" must come back as text."""
+    rows = len(columns[0]) if columns else 0
+    reading.check_shape(rows, len(columns))
+    names, unnamed = _name(header, len(columns))
+    given: dict[str, Any] = {}
+    originals: dict[str, pl.Series] = {}
+    types: dict[str, str] = {}
+    for name, cells in zip(names, columns, strict=True):
+        if isinstance(cells, list):
+            given[name] = cells
+            continue
+        dtype = cells.dtype
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            given[name] = (cells if dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
+        if name not in given or not _survives_as_float(cells, given[name]):
+            originals[name] = cells
+        elif typed:
+            types[name] = str(dtype)
+
+    parsed, decimal = _parse_text(originals, given, header is not None, names, reading)
+    strays = {
+        name: _first_stray(originals[name], numerals.words, lines)
+        for name, numerals in parsed.items()
+        if numerals.words is not None
+    }
+    if not typed:
+        for name in _plainly_written(originals, parsed, reading):
+            del originals[name]
+    given |= {name: numerals.values for name, numerals in parsed.items()}
+    numeric = [name for name in names if name in given]
+    layout = Layout(
+        names=names,
+        unnamed=unnamed,
+        text=[name for name in names if name not in given],
+        is_matrix=is_matrix,
+        header=header is not None,
+        delimiter=reading.delimiter,
+        decimal=decimal,
+        encoding=reading.options.encoding,
+        sheet=reading.sheet,
+        na_values=reading.na_values,
+    )
+    numbers = _without_codes(_stack([given[name] for name in numeric], rows), reading)
+    return Table(layout, numbers, numeric, originals, types, strays, reading.notices)
+
+
+def _name(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str]]:
+    """A distinct name for each column, and which of them the header left blank."""
+    if header is None:
+        return list(positional_names(width)), []
+    given = [name.strip() for name in header] + [""] * (width - len(header))
+    reserved = set(given)
+    if len(reserved) == width and "" not in reserved:
+        return given, []
+    names: list[str] = []
+    repeats = Counter[str]()
+    for name, position in zip(given, positional_names(width), strict=True):
+        repeats[name] += 1
+        if not name or repeats[name] > 1:
+            name = free_name(f"{name}_{repeats[name]}" if name else position, reserved)
+            reserved.add(name)
+        names.append(name)
+    return names, [name for name, was in zip(names, given, strict=True) if not was]
+
+
+def _survives_as_float(cells: pl.Series, values: Floats) -> bool:
+    if cells.dtype.is_integer():
+        return not (np.abs(values) >= EXACT_INTEGERS).any()
+    return not cells.dtype.is_decimal()
+
+
+def _parse_text(
+    originals: dict[str, pl.Series],
+    given: dict[str, Any],
+    has_header: bool,
+    names: list[str],
+    reading: Reading,
+) -> tuple[dict[str, Numerals], Mark | None]:
+    text = {name: cells for name, cells in originals.items() if cells.dtype == pl.String}
+    forced: set[str] = set()
+    like = reading.like
+    if text and like and (has_header or len(names) == len(like.names)):
+        # A few new rows say less about a column than the training data did.
+        numeric = {name.casefold() for name in set(like.names).difference(like.text)}
+        known = dict(zip(names, names if has_header else like.names, strict=True))
+        text = {name: cells for name, cells in text.items() if known[name].casefold() in numeric}
+        forced = set(text)
+    if not text:
+        return {}, reading.options.decimal
+    points = reading.delimiter is not None and any((v[:100] % 1 > 0).any() for v in given.values())
+    return read_numerals(text, reading, forced=forced, points=points)
+
+
+def _first_stray(
+    cells: pl.Series, words: NDArray[np.bool_], lines: NDArray[np.intp] | None
+) -> Cell:
+    row = int(words.argmax())
+    line = None if lines is None else int(lines[row])
+    return Cell(row=row + 1, line=line, value=cells[row].strip()[:100])
+
+
+def _plainly_written(
+    originals: dict[str, pl.Series], parsed: dict[str, Numerals], reading: Reading
+) -> list[str]:
+    """The columns whose text says no more than their numbers, unlike 007, +49 or TRUE."""
+    clean = [name for name, numerals in parsed.items() if numerals.words is None]
+    if not clean:
+        return []
+    cells = pl.concat([originals[name] for name in clean])
+    telling = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{16,}|(?i:true|false))\s*$").fill_null(False)
+    is_telling = telling.to_numpy().reshape(len(clean), -1).any(axis=1)
+    id_column = getattr(reading.options, "id_column", None)
+    return [
+        name
+        for name, tells in zip(clean, is_telling, strict=True)
+        if not tells
+        and ((name != id_column and not may_name_an_id(name)) or _are_integers(originals[name]))
+    ]
+
+
+def _are_integers(cells: pl.Series) -> bool:
+    return cells.str.contains(r"^\s*-?[0-9]*\s*$").all()
+
+
+def _stack(columns: list[Any], rows: int) -> Floats:
+    """Rows by columns, column-major. A large table is kept in float32 if that loses nothing."""
+    if rows * len(columns) > _LARGE_CELLS:
+        single = np.empty((len(columns), rows), np.float32)
+        with np.errstate(over="ignore"):
+            for target, values in zip(single, map(_as_floats, columns), strict=True):
+                target[:] = values
+                if ((target < values) | (target > values)).any():
+                    break
+            else:
+                return single.T
+    return np.array(columns, np.float64).reshape(len(columns), rows).T
+
+
+def _as_floats(values: Any) -> Floats:
+    return values if isinstance(values, np.ndarray) else np.array(values, np.float64)
+
+
+def _without_codes(numbers: Floats, reading: Reading) -> Floats:
+    """Apply the numbers among `na_values` by value, so that -999 also catches -999.0."""
+    if not (words := reading.na_values):
+        return numbers
+    codes = pl.Series([word.replace(",", ".") for word in words]).cast(pl.Float64, strict=False)
+    with np.errstate(over="ignore"):
+        is_code = np.isin(numbers, codes.to_numpy().astype(numbers.dtype))
+    if is_code.any():
+        numbers = numbers.copy(order="K")
+        numbers[is_code] = np.nan
+    return numbers

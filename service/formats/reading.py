@@ -1,0 +1,170 @@
+"""The one way in: unzip an upload, tell its format from its content, and read it."""
+
+import gzip
+import io
+import mmap
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import charset_normalizer
+
+from service.formats.columnar import read_arrow, read_parquet
+from service.formats.context import Reading, check_expanded, damaged
+from service.formats.delimited import read_delimited
+from service.formats.excel import read_excel
+from service.formats.json_data import table_from_json
+from service.formats.json_text import check_json_size, parse_json_lines
+from service.formats.npy import read_npy
+from worker.features.schema import Layout
+from worker.features.table import Table
+from worker.limits import Limits
+from worker.options import ReaderOptions
+from worker.problems import InvalidData, InvalidOption, UnreadableFile
+
+Kind = Literal["npy", "parquet", "arrow", "excel", "json", "text"]
+
+_SIGNATURES: dict[bytes, Kind] = {
+    b"\x93NUMPY": "npy",
+    b"PAR1\x15": "parquet",
+    b"ARROW1\0": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"PK\x03\x04": "excel",
+    b"\xd0\xcf\x11\xe0": "excel",
+}
+_FOREIGN = {
+    "a pickle": rb"\x80[\x02-\x05]",
+    "a PDF": rb"%PDF-",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "compressed, but not once with gzip": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b",
+    "HTML or XML": rb"(?i:\s*<(!doctype|html|\?xml|table))",
+}
+# Delimited text can start with a bracket too: [column],… or {a GUID},…
+_JSON = re.compile(rb"\s*(\{(?![-\w]{36}\})|\[(?![^][{}\n,]*\][,;\t| ]))")
+_NOT_TEXT = b"\0\xef\xbb\xbf\xff\xfe"  # Byte-order marks and the zeros of UTF-16.
+_GZIP_STEP = 2**24
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Unzipped content of a known kind, and its JSON value if that has been parsed already."""
+
+    content: bytes | mmap.mmap
+    kind: Kind
+    document: Any = None
+
+
+def read_body(source: bytes | Path, limits: Limits) -> dict[str, Any] | Upload:
+    """A JSON object with `data` or `dataset_id` is a request. Any other body is data."""
+    upload = _open(source, limits)
+    if upload.kind != "json":
+        return upload
+    document = _parse(upload, limits, None)
+    if isinstance(document, dict) and ("data" in document or "dataset_id" in document):
+        return document
+    return Upload(b"", "json", document)
+
+
+def read_table(
+    source: bytes | Path | Upload,
+    options: ReaderOptions,
+    limits: Limits,
+    *,
+    like: Layout | None = None,
+) -> Table:
+    """With `like`, what the content leaves open is settled as it was for that training data."""
+    upload = source if isinstance(source, Upload) else _open(source, limits)
+    reading = Reading(options, limits, like)
+    match upload.kind:
+        case "npy":
+            table = read_npy(upload.content, reading)
+        case "parquet":
+            table = read_parquet(upload.content, reading)
+        case "arrow":
+            table = read_arrow(upload.content, reading)
+        case "excel":
+            table = read_excel(bytes(upload.content), reading)
+        case "json":
+            table = table_from_json(_parse(upload, limits, options.encoding), reading)
+        case "text":
+            table = read_delimited(_utf8(upload.content, options.encoding, like), reading)
+    return table if like else table.described()
+
+
+def read_data(
+    data: object, options: ReaderOptions, limits: Limits, *, like: Layout | None = None
+) -> Table:
+    """Read the `data` field of a request."""
+    table = table_from_json(data, Reading(options, limits, like))
+    return table if like else table.described()
+
+
+def _open(source: bytes | Path, limits: Limits) -> Upload:
+    content = source if isinstance(source, bytes) else _map(source)
+    if content[:2] == b"\x1f\x8b":
+        content = _gunzip(content, limits)
+    start = content[:4096]
+    for signature, kind in _SIGNATURES.items():
+        if start.startswith(signature):
+            return Upload(content, kind)
+    if _JSON.match(start.translate(None, _NOT_TEXT)):
+        return Upload(content, "json")
+    if not start:
+        raise InvalidData("The data is empty. With curl, send a file as --data-binary @FILE.")
+    for what, pattern in _FOREIGN.items():
+        if re.match(pattern, start):
+            raise UnreadableFile(
+                f"The file is {what}. Send delimited text, Excel, Parquet, Arrow, JSON, JSON Lines "
+                "or .npy, gzipped if you like."
+            )
+    return Upload(content, "text")
+
+
+def _map(path: Path) -> bytes | mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
+
+
+def _gunzip(content: bytes | mmap.mmap, limits: Limits) -> bytes | mmap.mmap:
+    """Large content goes to disk, so that a bomb costs no memory on its way to the limit."""
+    packed = io.BytesIO(content) if isinstance(content, bytes) else content
+    with damaged("gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as stream:
+        piece = stream.read(_GZIP_STEP)
+        check_expanded(len(piece), limits)
+        if len(piece) < _GZIP_STEP:
+            return piece
+        with tempfile.TemporaryFile() as file:
+            while piece:
+                check_expanded(file.tell() + len(piece), limits)
+                file.write(piece)
+                piece = stream.read(_GZIP_STEP)
+            file.flush()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:
+    if upload.document is not None:
+        return upload.document
+    check_json_size(len(upload.content), limits)
+    return parse_json_lines(_utf8(upload.content, encoding), limits)
+
+
+def _utf8(content: bytes | mmap.mmap, encoding: str | None, like: Layout | None = None) -> bytes:
+    raw = bytes(content)
+    if encoding is None:
+        if raw.isascii() and b"\0" not in raw[:64]:
+            return raw
+        encodings = [like.encoding] if like and like.encoding else ["utf_16", "cp1252"]
+        match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", *encodings], threshold=10)
+        if (best := match.best()) is None:
+            raise UnreadableFile(
+                "The file is in no format that we read, nor is it text in UTF-8, UTF-16 or "
+                "Windows-1252. If it is text, name its `encoding`."
+            )
+        return str(best).removeprefix("\ufeff").encode()
+    try:
+        return raw.decode(encoding).removeprefix("\ufeff").encode()
+    except (LookupError, ValueError) as error:
+        raise InvalidOption(f"The file cannot be read with this `encoding`: {error}.") from error
