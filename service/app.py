@@ -1,0 +1,92 @@
+"""The app factory."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+
+import structlog
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from redis import RedisError
+
+from service import openapi
+from service.access import AccessMiddleware
+from service.context import Context
+from service.errors import add_error_handlers
+from service.routes import datasets, health, jobs, models, predictions, results
+from service.webhooks import Courier, JobEnded
+
+_THREADS = 32
+
+_DESCRIPTION = """
+K-Means clustering as a service, searched by random drift particle swarm optimisation.
+
+**To try it:** open `POST /v1/jobs`, choose a file at the end of the form, and press Execute.
+Then give the job's `id` to a route under *results*, or open its `links.page` in a new tab.
+
+Errors are RFC 9457 problem documents, whose `detail` says what to change.
+"""
+
+log = structlog.get_logger()
+
+
+def create_app(context: Context) -> FastAPI:
+    app: FastAPI = FastAPIOffline(
+        title="driftmeans",
+        version=version("driftmeans"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "defaultModelsExpandDepth": 0,
+            # Highlighting freezes the page on a reply of a megabyte.
+            "syntaxHighlight": False,
+            "validatorUrl": None,
+        },
+    )
+    app.state.context = context
+    app.add_middleware(AccessMiddleware, settings=context.settings)
+    add_error_handlers(app)
+    for module in (jobs, results, predictions, datasets, models):
+        app.include_router(module.router, responses=openapi.problems(401, 403, 422, 503))
+    app.include_router(health.router)
+
+    @app.webhooks.post("job-ended", operation_id="job_ended", responses=openapi.problems(422))
+    def job_ended(event: JobEnded) -> None:
+        """Sent to a job's `webhook_url`, signed to the Standard Webhooks specification."""
+
+    openapi.complete(app.openapi(), keyed=bool(context.settings.api_keys))
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    context: Context = app.state.context
+    # Most of these threads wait for Redis, so their number does not follow the cores.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    chores = [context.events.listen(), _keep_house(context)]
+    if context.settings.webhook_hosts:
+        chores.append(Courier(context.store, context.settings).run())
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(chore) for chore in chores]
+        yield
+        for task in tasks:
+            task.cancel()
+
+
+async def _keep_house(context: Context) -> None:
+    """Workers sweep too. This is for when none is left to do so."""
+    risks = None
+    while True:
+        with suppress(RedisError):
+            if risks is None:
+                risks = await asyncio.to_thread(context.store.connection.risks)
+                for risk in risks:
+                    log.warning(f"Redis is not safe for jobs: {risk}")
+            await asyncio.to_thread(context.store.upkeep.sweep)
+        await asyncio.sleep(1)

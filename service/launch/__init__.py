@@ -1,0 +1,1 @@
+"""Starts the processes, and keeps them running."""

@@ -1,0 +1,143 @@
+"""What the OpenAPI document needs beyond what FastAPI can see.
+
+The routes that take data read their own bodies, so those are described here, from the same
+models that validate them.
+"""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, create_model
+from pydantic.json_schema import models_json_schema
+
+from service.documents import ModelOfJob
+from service.errors import PROBLEM_JSON
+from service.formats.writing import MEDIA_TYPES
+from service.intake.options import JobFields, PredictFields
+from worker.model import Model
+from worker.options import Arrays, ReaderOptions
+from worker.problems import ProblemDocument
+
+Json = dict[str, Any]
+Responses = dict[int | str, Json]
+
+_REFERENCE = "#/components/schemas/{model}"
+_BINARY = {"type": "string", "format": "binary"}
+_MEANINGS = {
+    400: "The body is not the form that it claims to be.",
+    401: "The service has API keys, and the request has none of them.",
+    403: "The service has no API keys, and the request names a foreign host or origin.",
+    404: "No such job, dataset or model is yours.",
+    409: "Not now: the job has no result, or the dataset still has jobs.",
+    413: "The input is past a limit.",
+    422: "An option or the data is not valid. `detail` says what to change.",
+    429: "The queue is full. See `Retry-After`.",
+    503: "Redis or the workers are not there. See `Retry-After`.",
+    507: "Redis is close to full. See `Retry-After`.",
+}
+
+_Cell = float | str | bool | None
+_Data = Annotated[
+    list[list[float | None]] | list[dict[str, _Cell]] | None,
+    Field(description="A matrix as a list of lists, or a table as a list of objects."),
+]
+_JobRequest = create_model("JobRequest", __base__=JobFields, data=(_Data, None))
+_PredictRequest = create_model("PredictRequest", __base__=PredictFields, data=(_Data, None))
+_DatasetRequest = create_model("DatasetRequest", __base__=ReaderOptions, data=(_Data, ...))
+
+_MATRIX = [[1, 2], [1.5, 1.8], [1, 0.6], [8, 8], [9, 11], [8, 9.5]]
+_TABLE = [
+    {"customer_id": f"C{number:03}", "income": income, "spending": spending}
+    for number, (income, spending) in enumerate(
+        [(21, 78), (24, 81), (19, 74), (88, 15), (93, 12), (85, 19), (55, 49), (58, 52), (52, 47)]
+    )
+]
+
+
+def problems(*statuses: int) -> Responses:
+    content = {PROBLEM_JSON: {"schema": _reference(ProblemDocument)}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
+
+
+def also(*formats: str) -> Responses:
+    """The other forms that `?format=` can give a reply."""
+    types = [(MEDIA_TYPES | {"html": "text/html"})[name].partition(";")[0] for name in formats]
+    text = {"type": "string"}
+    content = {kind: {"schema": text if kind.startswith("text/") else _BINARY} for kind in types}
+    return {200: {"content": content}}
+
+
+def complete(document: Json, *, keyed: bool) -> None:
+    """Add the schemas that only this module refers to, and the need for a key."""
+    models: list[type[BaseModel]] = [
+        _JobRequest,
+        _PredictRequest,
+        _DatasetRequest,
+        ModelOfJob,
+        ProblemDocument,
+    ]
+    _, found = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
+    components = document["components"]
+    components["schemas"] = dict(sorted((found["$defs"] | components["schemas"]).items()))
+    if keyed:
+        components["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values() if path.startswith("/v1") else ():
+                operation["security"] = [{"apiKey": []}]
+
+
+def _reference(model: type[BaseModel]) -> Json:
+    return {"$ref": _REFERENCE.format(model=model.__name__)}
+
+
+def _query_parameters(model: type[BaseModel]) -> list[Json]:
+    properties = model.model_json_schema()["properties"]
+    parameters = []
+    # The two that nearly every caller sets come first.
+    for name in sorted(properties, key=lambda name: name not in ("k", "wait")):
+        if name == "data" or name in Arrays.model_fields:
+            continue
+        schema = properties[name]
+        # A default goes in the text: the docs page would send it, against the body's own value.
+        description, default = schema.pop("description"), schema.pop("default")
+        if default is not None:
+            description += f" Default: `{default}`."
+        choices = [choice for choice in schema.pop("anyOf", [{}]) if choice.get("type") != "null"]
+        schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+        parameter = {"name": name, "in": "query", "description": description, "schema": schema}
+        parameters.append(parameter | ({"example": 30} if name == "wait" else {}))
+    return parameters
+
+
+def _data_request(model: type[BaseModel], **examples: Json) -> Json:
+    file = _BINARY | {"description": "The data, in any format. Options may be fields beside it."}
+    form = {"type": "object", "properties": {"file": file}, "required": ["file"]}
+    named = {name: {"summary": f"A {name}", "value": value} for name, value in examples.items()}
+    content = {
+        "multipart/form-data": {"schema": form},
+        "application/json": {"schema": _reference(model), "examples": named},
+        "application/octet-stream": {"schema": _BINARY},
+    }
+    return {
+        "parameters": _query_parameters(model),
+        "requestBody": {"required": True, "content": content},
+    }
+
+
+JOB_REQUEST = _data_request(
+    _JobRequest, matrix={"data": _MATRIX, "k": 2}, table={"data": _TABLE, "k": 3}
+)
+DATASET_REQUEST = _data_request(_DatasetRequest, matrix={"data": _MATRIX}, table={"data": _TABLE})
+PREDICT_REQUEST = _data_request(
+    _PredictRequest, matrix={"data": _MATRIX[:1]}, table={"data": _TABLE[:1]}
+)
+MODEL_REQUEST = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {
+                "schema": {"oneOf": [_reference(ModelOfJob), _reference(Model)]},
+                "example": {"job_id": "the id of a job that has succeeded"},
+            }
+        },
+    }
+}

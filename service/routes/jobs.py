@@ -1,0 +1,106 @@
+"""Submit, follow, list, cancel and delete jobs."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from service import openapi
+from service.context import CallDep
+from service.documents import Job, JobPage
+from service.intake.options import JobFields
+from service.intake.reading import take_in
+from service.routes.queries import JobQuery, ListQuery
+from service.submission import submit
+from service.waiting import follow, seconds_to_wait, wait_for_end
+from worker.problems import NotFound
+from worker.store.records import JobRecord
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+JobId = Annotated[str, Path(description="The job's `id`.")]
+Prefer = Annotated[str | None, Header(description="`wait=SECONDS` does the same as `wait`.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="The same request with the same key gives the same job."),
+]
+
+
+async def _job(call: CallDep, job_id: JobId) -> JobRecord:
+    return await asyncio.to_thread(call.store.jobs.get, call.owner, job_id)
+
+
+JobDep = Annotated[JobRecord, Depends(_job)]
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_description="The job, which is safely stored. `Location` is its address.",
+    responses=openapi.problems(400, 413, 429, 507),
+    openapi_extra=openapi.JOB_REQUEST,
+)
+async def submit_job(
+    call: CallDep, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Job:
+    """Cluster a file, a JSON matrix or table, or a dataset that was uploaded before.
+
+    No option is required. Each can be a query parameter, a form field or a JSON field; repeat it
+    for a list. The file may be delimited text, Excel, Parquet, Arrow, JSON, JSON Lines or `.npy`,
+    gzipped or not.
+    """
+    job, wait = await take_in(
+        call,
+        JobFields,
+        lambda intake: (submit(call, intake, idempotency_key=idempotency_key), intake.fields.wait),
+    )
+    document = Job.of(await wait_for_end(call, job, seconds_to_wait(wait, prefer)))
+    response.headers["Location"] = document.links.self
+    return document
+
+
+@router.get("")
+async def list_jobs(call: CallDep, query: Annotated[ListQuery, Query()]) -> JobPage:
+    """Your jobs, newest first."""
+    jobs, cursor = await asyncio.to_thread(call.store.jobs.newest, call.owner, **query.model_dump())
+    return JobPage(jobs=[Job.of(job) for job in jobs], next_cursor=cursor)
+
+
+@router.get("/{job_id}", responses=openapi.problems(404))
+async def get_job(
+    call: CallDep, job: JobDep, query: Annotated[JobQuery, Query()], prefer: Prefer = None
+) -> Job:
+    """The job's status, progress and, once it has succeeded, its result."""
+    return Job.of(await wait_for_end(call, job, seconds_to_wait(query.wait, prefer)))
+
+
+@router.get("/{job_id}/events", response_class=EventSourceResponse, responses=openapi.problems(404))
+async def follow_job(call: CallDep, job: JobDep) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events that each hold the job: `progress` as it changes, and `done` at its end.
+
+    If the job is deleted meanwhile, the last event is `error`, with a problem document.
+    """
+    yield _event(job)
+    try:
+        async for latest in follow(call, job, progress=True):
+            yield _event(latest)
+    except NotFound as problem:
+        yield ServerSentEvent(event="error", data=problem.document())
+
+
+@router.post("/{job_id}/cancel", responses=openapi.problems(404))
+async def cancel_job(call: CallDep, job_id: JobId) -> Job:
+    """Stop a job. One that has already ended is returned as it is, so this is safe to repeat."""
+    return Job.of(await asyncio.to_thread(call.store.jobs.cancel, call.owner, job_id))
+
+
+@router.delete("/{job_id}", status_code=204, responses=openapi.problems(404))
+async def delete_job(call: CallDep, job_id: JobId) -> None:
+    """Stop a job, and erase it with its results and the data that was sent with it."""
+    await asyncio.to_thread(call.store.jobs.delete, call.owner, job_id)
+
+
+def _event(job: JobRecord) -> ServerSentEvent:
+    return ServerSentEvent(event="done" if job.done else "progress", data=Job.of(job))

@@ -1,0 +1,51 @@
+"""The API as a process."""
+
+import gc
+import resource
+import socket
+import sys
+from contextlib import suppress
+
+import uvicorn
+
+from service.app import create_app
+from service.context import Context
+from worker import model
+from worker.settings import Settings
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, context: Context) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(context),
+                ws="none",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                # Longer than clients and proxies keep theirs, so that it is they who hang up.
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=5,
+            )
+        )
+        self._context = context
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn waits for open requests, so those that wait for a job are answered first.
+        self._context.events.close()
+        await super().shutdown(sockets)
+
+
+def serve_api(listener: socket.socket, settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT."""
+    # Each waiting client takes a descriptor, and the usual allowance is 1,024.
+    with suppress(ValueError):
+        ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (ceiling, ceiling))
+    # A thread that reads a file in Python gives way to the event loop sooner.
+    sys.setswitchinterval(0.001)
+    server = _Server(Context(settings))
+    model.warm_up()
+    # What start-up made stays for good, and need not be searched by every full collection.
+    gc.freeze()
+    server.run([listener])

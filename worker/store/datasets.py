@@ -1,0 +1,51 @@
+"""Tables that are uploaded once and clustered many times."""
+
+import uuid
+
+from worker.features.packing import pack, unpack
+from worker.features.schema import TableSummary
+from worker.features.table import Table
+from worker.problems import NotFound
+from worker.store.blobs import Blobs
+from worker.store.connection import Connection
+from worker.store.records import VERSION, DatasetRecord
+
+_NO_SUCH_DATASET = "There is no such dataset. It may have been deleted, or have expired."
+
+
+class Datasets:
+    def __init__(self, connection: Connection, blobs: Blobs) -> None:
+        self._connection = connection
+        self._blobs = blobs
+
+    def add(self, owner: str, table: Table) -> DatasetRecord:
+        parts = {"summary": [table.summary.model_dump_json().encode()], "table": pack(table)}
+        with self._blobs.stage(parts, is_upload=True) as blob:
+            stored = self._connection.commit(
+                "add_dataset",
+                record={
+                    "version": VERSION,
+                    "id": uuid.uuid4().hex,
+                    "owner": owner,
+                    "blob": blob.id,
+                },
+                blob=blob,
+                retention=self._connection.settings.retention_seconds,
+            )
+        return DatasetRecord.model_validate(stored)
+
+    def get(self, owner: str, dataset_id: str) -> DatasetRecord:
+        stored = self._connection.run("get_dataset", id=dataset_id, owner=owner)
+        if not stored:
+            raise NotFound(_NO_SUCH_DATASET)
+        return DatasetRecord.model_validate(stored)
+
+    def delete(self, owner: str, dataset_id: str) -> None:
+        if not self._connection.commit("delete_dataset", id=dataset_id, owner=owner):
+            raise NotFound(_NO_SUCH_DATASET)
+
+    def summary(self, dataset: DatasetRecord) -> TableSummary:
+        return TableSummary.model_validate_json(self._blobs.read(dataset.blob, "summary"))
+
+    def table(self, dataset: DatasetRecord) -> Table:
+        return unpack(self._blobs.chunks(dataset.blob, "table"))

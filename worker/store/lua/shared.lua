@@ -1,0 +1,67 @@
+#!lua flags=allow-oom
+-- The files in this folder are joined into one script, this one first. Redis runs a script
+-- whole or not at all, so each entry of `ops` is one atomic change.
+--
+-- The flag above keeps deleting, canceling and leases working when Redis is full. New data is
+-- still refused, since it arrives as blobs, outside the script.
+--
+-- Every op may safely run twice: a client that lost the reply sends it again.
+
+local ops = {}
+local call = redis.call
+
+-- The server's clock, so that hosts need not agree on the time.
+local clock = call('TIME')
+local now = clock[1] + clock[2] / 1e6
+
+local function key(...)
+  return 'dm:' .. table.concat({...}, ':')
+end
+
+local LEASES = key('leases')      -- running job -> when its worker counts as lost
+local WEBHOOKS = key('webhooks')  -- finished job -> when to call its webhook next
+local STATS = key('stats')
+
+local function load(name)
+  local fields, record = call('HGETALL', name), {}
+  for i = 1, #fields, 2 do record[fields[i]] = fields[i + 1] end
+  return record.owner and record
+end
+
+-- Another owner's record looks the same as none.
+local function load_owned(kind, id, owner)
+  local record = load(key(kind, id))
+  return record and record.owner == owner and record
+end
+
+local function save(name, fields)
+  for field, value in pairs(fields) do call('HSET', name, field, value) end
+end
+
+local function due(schedule, limit)
+  return call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
+end
+
+-- A blob is staged with a time to live, which the record that adopts it lifts.
+local function adopt(blob)
+  if call('HLEN', key('blob', blob.id)) ~= blob.fields then return false end
+  call('PERSIST', key('blob', blob.id))
+  return true
+end
+
+local function drop(blob_id)
+  if blob_id then call('UNLINK', key('blob', blob_id)) end
+end
+
+local function reply(value)
+  return cjson.encode({value = value or nil})
+end
+
+local function refuse(reason)
+  return cjson.encode({refused = reason})
+end
+
+function ops.discard_blob(a)
+  if call('TTL', key('blob', a.id)) >= 0 then drop(a.id) end
+  return reply()
+end

@@ -1,0 +1,77 @@
+"""The stored records. Redis holds each as a hash of strings, so nested values are JSON."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field, Json
+
+from worker.options import Arrays, Options
+from worker.problems import Notice, ProblemDocument
+from worker.results import Result
+from worker.store.queues import Size
+
+VERSION = 1
+
+Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+FINAL: tuple[Status, ...] = ("succeeded", "failed", "canceled")
+
+
+class Progress(BaseModel):
+    stage: str = Field(
+        description="`queued`, `loading`, `preparing`, `choosing_k`, `searching`, `scoring`, "
+        "`saving` or `done`."
+    )
+    fraction: float = Field(0, description="How far the search has come, from 0 to 1.")
+    best_objective: float | None = Field(None, description="The best objective found so far.")
+
+
+class JobRecord(BaseModel):
+    version: int
+    id: str
+    owner: str
+    status: Status
+    queue: Size
+    attempts: int
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    expires_at: datetime
+    progress: Json[Progress] = Progress(stage="queued")
+    options: Json[Options]
+    warnings: Json[list[Notice]]
+    error: Json[ProblemDocument] | None = None
+    result: Json[Result] | None = None
+    dataset_id: str | None = None
+    # Blobs: the request, the table (the dataset's, or else the same as `input`), the results.
+    input: str
+    table: str
+    output: str | None = None
+    webhook_tries: int = 0
+
+    @property
+    def done(self) -> bool:
+        return self.status in FINAL
+
+
+class JobRequest(BaseModel):
+    """What the caller asked for, before anything was resolved."""
+
+    options: Options
+    arrays: Arrays
+
+
+class DatasetRecord(BaseModel):
+    version: int
+    id: str
+    created_at: datetime
+    expires_at: datetime
+    blob: str
+
+
+class ModelRecord(BaseModel):
+    version: int = VERSION
+    name: str
+    saved_at: datetime
+    k: int
+    feature_count: int
+    blob: str

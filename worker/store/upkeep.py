@@ -1,0 +1,78 @@
+"""What no request asks for: lost workers, expiry, webhooks that are due, and counts."""
+
+from typing import Literal
+
+import structlog
+from pydantic import BaseModel
+
+from worker.problems import WorkerLost
+from worker.store.connection import Connection
+from worker.store.queues import Size, queue_keys
+from worker.store.records import JobRecord
+
+# Upper bounds, in seconds, of the histograms of waits and run times.
+BUCKETS = (
+    "0.005",
+    "0.025",
+    "0.1",
+    "0.25",
+    "1.0",
+    "2.5",
+    "10.0",
+    "30.0",
+    "120.0",
+    "600.0",
+    "3600.0",
+)
+
+_GRACE_SECONDS = 3
+
+log = structlog.get_logger()
+
+
+class Census(BaseModel):
+    queued: dict[Size, int]
+    running: int
+    workers: dict[Size, int]
+    # Counters, such as `finished:failed` or `wait:small:0.1`.
+    stats: dict[str, float]
+
+
+class Upkeep:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._queues = queue_keys(connection.redis)
+
+    def sweep(self) -> None:
+        """Erase what has expired, and take jobs from workers that have fallen silent."""
+        max_attempts = self._connection.settings.max_attempts
+        problem = WorkerLost(
+            f"The worker died or fell silent during each of {max_attempts} attempts, most likely "
+            "because it ran out of memory. Send less data, or give the workers more memory."
+        )
+        lost = self._connection.run(
+            "sweep",
+            queues=self._queues,
+            grace=_GRACE_SECONDS,
+            max_attempts=max_attempts,
+            error=problem.document().model_dump_json(),
+        )
+        for job_id in lost:
+            log.warning("worker lost", job_id=job_id)
+
+    def census(self) -> Census:
+        return Census.model_validate(self._connection.run("census", queues=self._queues))
+
+    def take_webhooks(self, *, limit: int, lease: float) -> list[JobRecord]:
+        """Jobs whose webhook is due. Each is due again after `lease` seconds, unless settled."""
+        due = self._connection.run("take_webhooks", limit=limit, lease=lease)
+        return [JobRecord.model_validate(stored) for stored in due]
+
+    def settle_webhook(
+        self,
+        job_id: str,
+        outcome: Literal["delivered", "retried", "abandoned"],
+        *,
+        retry_in: float | None = None,
+    ) -> None:
+        self._connection.run("settle_webhook", id=job_id, outcome=outcome, retry_in=retry_in)
