@@ -1,0 +1,196 @@
+"""Times every route, format and main option through HTTP, with peak memory. Linux only.
+
+python -m benchmarks.routes DATA_FOLDER [--only targets|starts|routes] [--match TEXT]
+"""
+
+import argparse
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.harness import Service
+from benchmarks.route_cases import FORMATS, Case, cases, frame
+
+SMALL, LARGE = 200, 40_000
+REPEATS = {SMALL: 7, LARGE: 3, 10 * LARGE: 1}
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def side_by_side(*actions: Callable[[], object], rounds: int, each: int) -> list[float]:
+    """Median seconds, in turns. The pause lets scikit-learn's threads stop spinning."""
+    times: list[list[float]] = [[] for _ in actions]
+    for _ in range(rounds):
+        for action, taken in zip(actions, times, strict=True):
+            time.sleep(0.3)
+            taken += [seconds(action) for _ in range(each)]
+    return [statistics.median(taken) for taken in times]
+
+
+def compare(measure: str, ours: float, theirs: float, target: str) -> None:
+    times = f"{ours * 1e3:,.2f} ms | {theirs * 1e3:,.2f} ms"
+    print(f"| {measure} | {times} | {ours / theirs:.2f} | {target} |")
+
+
+def iris(service: Service) -> None:
+    rows = load_iris().data
+    request = {"data": rows.tolist(), "k": 3}
+    ours, theirs = side_by_side(
+        lambda: service.run(json=request), lambda: KMeans(3, n_init=10).fit(rows), rounds=5, each=20
+    )
+    compare("Iris job, against scikit-learn in process", ours, theirs, "3")
+
+
+def creditcard(service: Service, folder: Path) -> None:
+    path = service.folder / "creditcard.csv"
+    pl.read_parquet(folder / "creditcard.parquet").write_csv(path)
+
+    def through_http() -> None:
+        with path.open("rb") as file:
+            job = service.run(content=file, params={"k": 10})
+        service.client.get(job["links"]["labels"]).raise_for_status()
+
+    def locally() -> None:
+        rows = pl.read_csv(path, infer_schema_length=10_000).drop("Class").to_numpy()
+        KMeans(10, n_init=10, random_state=0).fit(StandardScaler().fit_transform(rows))
+
+    ours, theirs = side_by_side(through_http, locally, rounds=3, each=1)
+    compare("creditcard CSV to labels, against a local script", ours, theirs, "0.7")
+
+
+def predict(service: Service) -> None:
+    client, data = service.client, frame(SMALL)
+    path = f"/v1/jobs/{service.run(content=data.write_csv(), params={'k': 8})['id']}/predict"
+    request = {"data": data[:1].to_dicts()}
+    one, health = side_by_side(
+        lambda: client.post(path, json=request).raise_for_status(),
+        lambda: client.get("/healthz"),
+        rounds=3,
+        each=200,
+    )
+    compare("Predict one row, against /healthz", one, health, "3")
+    million = FORMATS["CSV"](frame(1_000_000))
+    sender = threading.Thread(target=lambda: client.post(path, content=million).raise_for_status())
+    sender.start()
+    meanwhile = []
+    while sender.is_alive():
+        meanwhile.append(seconds(lambda: client.get("/healthz")))
+        time.sleep(0.005)
+    compare("Slowest /healthz while a million rows are predicted", max(meanwhile), health, "")
+
+
+def starts(scratch: Path) -> None:
+    print("\n| Start to ready | Seconds | Says that it is compiling | Target |\n|---|--:|---|--:|")
+    for name, target in (("First", 60), ("Kernels cached", 5)):
+        service = Service(scratch / name, settings={"cache_dir": scratch / "kernels"})
+        started = time.perf_counter()
+        with service:
+            taken, says = time.perf_counter() - started, "compil" in service.log.read_text().lower()
+        print(f"| {name} | {taken:.1f} | {'yes' if says else 'no'} | {target} |")
+
+
+class Memory:
+    """The peak resident size of the largest of some processes, as the kernel records it."""
+
+    def __init__(self, service: Service, *kinds: str) -> None:
+        self._folders = [Path(f"/proc/{service.child(kind).pid}") for kind in kinds]
+
+    def reset(self) -> None:
+        for folder in self._folders:
+            (folder / "clear_refs").write_text("5")
+
+    def peak(self) -> float:
+        statuses = [(folder / "status").read_text() for folder in self._folders]
+        return max(int(status.split("VmHWM:")[1].split()[0]) for status in statuses) / 1024
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    stages: list[float]  # of a job: upload and read, queue, fit, the rest of the worker's part
+    peaks: list[float]
+
+
+def measure(case: Case, repeats: int, memories: list[Memory]) -> Timing:
+    timings = []
+    for _ in range(repeats):
+        case.before()
+        for memory in memories:
+            memory.reset()
+        sent, started = time.time(), time.perf_counter()
+        reply = case.send().raise_for_status()
+        taken = time.perf_counter() - started
+        stages = _stages(reply.json(), sent) if reply.status_code == 202 else []
+        timings.append(Timing(taken, stages, [memory.peak() for memory in memories]))
+    return sorted(timings, key=lambda timing: timing.seconds)[repeats // 2]
+
+
+def _stages(job: dict, sent: float) -> list[float]:
+    if job["status"] != "succeeded":
+        raise RuntimeError(job["error"])
+    moments = [datetime.fromisoformat(job[f"{n}_at"]) for n in ("created", "started", "finished")]
+    reading, queued, working = np.diff([sent, *(moment.timestamp() for moment in moments)])
+    fit = job["result"]["fit_seconds"]
+    return [reading, queued, fit, working - fit]
+
+
+def routes(service: Service, match: str) -> None:
+    memories = [Memory(service, "api"), Memory(service, "small", "large")]
+    timings: dict[str, list[Timing]] = {}
+    for rows, repeats in REPEATS.items():
+        for case in cases(service, rows):
+            if match in case.name:
+                timings.setdefault(case.name, []).append(measure(case, repeats, memories))
+    print(f"\nMilliseconds, and peak MiB. Stages are those of {10 * LARGE:,} rows.\n")
+    print(
+        f"| Request | {SMALL} rows | {LARGE:,} | {10 * LARGE:,} | Growth (12 at most) "
+        "| Read | Queue | Fit | Prepare, score, save | API memory | Worker memory |"
+    )
+    print("|---|" + "--:|" * 10)
+    for name, (small, large, larger) in timings.items():
+        cells = [f"{timing.seconds * 1e3:,.1f}" for timing in (small, large, larger)]
+        cells.append(f"{larger.seconds / large.seconds:.1f}")
+        cells += [f"{stage * 1e3:,.0f}" for stage in larger.stages] or [""] * 4
+        peaks = zip(small.peaks, large.peaks, larger.peaks, strict=True)
+        cells += [" / ".join(f"{peak:,.0f}" for peak in by_size) for by_size in peaks]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", choices=["targets", "routes", "starts"])
+    parser.add_argument("--match", default="", help="time only the requests whose name has this")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if arguments.only in (None, "targets"):
+            print("| Measure | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|--:|")
+            with Service(scratch / "targets") as service:
+                iris(service)
+                predict(service)
+                creditcard(service, arguments.folder)
+        if arguments.only in (None, "starts"):
+            starts(scratch)
+        if arguments.only in (None, "routes"):
+            with Service(scratch / "routes") as service:
+                routes(service, arguments.match)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Fills the page's template. Long lists are cut short, so that the page can always be mailed."""
+
+from collections.abc import Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from service.report.colours import cluster_colour, heat_colour
+from service.report.wording import figure, percent
+from worker.options import Options
+from worker.problems import Notice
+from worker.results import Picture, Report, Result
+
+MAX_CLUSTERS = 120
+CURVES = {
+    "inertia": "Inertia: look for the elbow",
+    "silhouette": "Silhouette: higher is better",
+    "calinski_harabasz": "Calinski-Harabasz: higher is better",
+    "davies_bouldin": "Davies-Bouldin: lower is better",
+    "xie_beni": "Xie-Beni: lower is better",
+}
+
+_templates = Environment(
+    loader=PackageLoader("service.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(figure=figure, percent=percent, colour=cluster_colour, heat=heat_colour)
+
+
+def render_page(
+    *,
+    job_id: str,
+    options: Options,
+    warnings: list[Notice],
+    result: Result,
+    report: Report,
+    picture: Picture,
+    links: Mapping[str, str],
+) -> str:
+    """`links` gives the caption and the absolute address of each download."""
+    # matplotlib is slow to load, and most API processes never draw a page.
+    from service.report import plots
+
+    largest = sorted(range(result.k), key=lambda i: -result.sizes[i])[:MAX_CLUSTERS]
+    sweep = report.k_curve or []
+    return _templates.get_template("page.html").render(
+        job_id=job_id,
+        options=options,
+        warnings=warnings,
+        result=result,
+        report=report,
+        picture=picture,
+        links=links,
+        shown=sorted(largest),
+        scatter=plots.scatter(picture, result.clusters),
+        sizes=plots.sizes(result.clusters, result.sizes),
+        progress=plots.curve(
+            list(range(len(report.history))), list(report.history), label="generation"
+        ),
+        curves={
+            caption: plots.curve(
+                [point.k for point in sweep],
+                [getattr(point, name) for point in sweep],
+                label="k",
+                mark=result.k,
+            )
+            for name, caption in CURVES.items()
+            if sweep
+        },
+    )

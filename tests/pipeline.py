@@ -1,0 +1,55 @@
+"""Runs jobs in this process, with no queue and no HTTP, and makes data for them."""
+
+import numpy as np
+
+from service.formats import read_data
+from worker.clustering import cluster
+from worker.core.control import Control
+from worker.core.nearest import assign
+from worker.limits import Limits
+from worker.metrics.partition import partition
+from worker.options import Arrays, Options, ReaderOptions
+
+
+def table(data, like=None):
+    data = data.tolist() if isinstance(data, np.ndarray) else data
+    return read_data(data, ReaderOptions(), Limits(), like=like)
+
+
+def run(data, *, reference=None, control=None, on_stage=lambda stage: None, **options):
+    arrays = {name: options.pop(name) for name in Arrays.model_fields if name in options}
+    return cluster(
+        table(data),
+        Options(match="earlier" if reference else None, **options),
+        Arrays(**arrays),
+        limits=Limits(),
+        reference=reference,
+        control=control or Control(),
+        on_stage=on_stage,
+    )
+
+
+def predict(model, data):
+    return model.predict(table(data, like=model.encoder.layout))
+
+
+def blobs(centres, sizes=50, spread=1.0, seed=0):
+    """Rows around the centres, in the centres' order."""
+    middles = np.repeat(np.array(centres, float), sizes, axis=0)
+    return middles + spread * np.random.default_rng(seed).normal(size=middles.shape)
+
+
+def records(rows, *names):
+    return [dict(zip(names, row, strict=True)) for row in np.asarray(rows).tolist()]
+
+
+def grouped(rows, centroids, weights=None, control=None):
+    centroids = np.array(centroids, float)
+    labels, squared = assign(rows, centroids)
+    return partition(
+        rows, labels, squared, centroids, weights=weights, control=control or Control()
+    )
+
+
+def codes(outcome):
+    return {warning.code for warning in outcome.warnings}

@@ -1,0 +1,178 @@
+"""Choosing k: a quick fit at every k from the top down, each started from the one before."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from worker.core.control import Control
+from worker.core.crew import Crew
+from worker.core.data import wrap
+from worker.core.plan import Plan
+from worker.core.sampling import distinct_rows, draw_by_importance
+from worker.core.search import Fit, TooFewDistinctRows, fit
+from worker.metrics.partition import Floats, Matrix, Partition, partition
+from worker.metrics.sampling import sample
+from worker.metrics.scores import score
+from worker.metrics.silhouette import silhouette_sample, silhouettes
+from worker.problems import Notice
+from worker.results import KScore
+
+# An elbow shows only against what follows it, so the sweep starts this far above k_max.
+LOOKAHEAD = 3
+CHANCE_ELBOW = 2  # one this sharp turns up in any curve
+ALL_ROWS = 8_000
+SAMPLE_ROWS, ROWS_PER_CLUSTER, SILHOUETTE_ROWS, SHAPE_ROWS = 2_000, 100, 500, 200
+# Silhouettes below the first are weak and above the second strong (Kaufman and Rousseeuw).
+# One in between is weak unless it beats that of even noise by the margin.
+WEAK, STRONG, MARGIN = 0.25, 0.7, 0.04
+
+
+@dataclass(frozen=True)
+class Choice:
+    k: int
+    curve: list[KScore]
+    centroids: Floats
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class _StandIn:
+    rows: Matrix
+    weights: Floats | None
+    sampled: bool
+    usable: int  # the data's rows that have weight
+    top: int  # the k that the sweep starts from
+
+
+def choose_k(
+    rows: Matrix, weights: Floats | None, *, k_min: int, k_max: int, plan: Plan, control: Control
+) -> Choice:
+    quick = Plan(effort="fast", seed=plan.seed, metric=plan.metric)
+    # The sweep's fits keep to the job's clock and cancel flag, but their progress is not its own.
+    control = copy.copy(control)
+    control.on_progress = lambda fraction, best_objective: None
+    data = _stand_in(rows, weights, k_min=k_min, k_max=k_max, seed=plan.seed, control=control)
+    curve, inertias, centroids = _sweep(data, k_min=k_min, k_max=k_max, plan=quick, control=control)
+    # With under two rows a cluster, any k fits well.
+    candidates = [point for point in curve if 2 * point.k <= data.usable] or curve[:1]
+    best = max(candidates, key=lambda point: _merit(point, inertias))
+    warnings = []
+    if not control.expired:
+        if _is_weak(best, data, quick, control):
+            warnings.append(_weak_warning(best))
+            best = curve[0] if k_min == 1 else best
+        if best.k == k_max > k_min:
+            message = f"The best k was the largest allowed, {k_max}. Raise `k_max` to look further."
+            warnings.append(Notice(code="k-at-maximum", message=message))
+    return Choice(best.k, curve, centroids[best.k], warnings)
+
+
+def _stand_in(
+    rows: Matrix, weights: Floats | None, *, k_min: int, k_max: int, seed: int, control: Control
+) -> _StandIn:
+    """The rows themselves, or of large data a weighted sample that keeps small far clusters."""
+    data, crew = wrap(rows, weights), Crew(control, timed=False)
+    usable = len(rows) if weights is None else int(np.count_nonzero(weights))
+    distinct = distinct_rows(data, max(k_min, min(k_max + LOOKAHEAD, usable - 1)), crew)
+    if len(distinct) < k_min:
+        raise TooFewDistinctRows(len(distinct))
+    size = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * len(distinct))
+    sampled = len(rows) > max(ALL_ROWS, size)
+    if sampled:
+        data = draw_by_importance(data, size, distinct, np.random.default_rng(seed), crew)
+        rows, weights = data.rows, data.row_weights()
+    return _StandIn(rows, weights, sampled, usable, top=len(distinct))
+
+
+def _sweep(
+    data: _StandIn, *, k_min: int, k_max: int, plan: Plan, control: Control
+) -> tuple[list[KScore], dict[int, float], dict[int, Floats]]:
+    """The curve; and by k, also for those just outside it, the inertia and the centroids."""
+    curve: list[KScore] = []
+    inertias, centroids, start = {}, {}, None
+    for k in range(data.top, max(k_min - 2, 0), -1):
+        found = fit(data.rows, k, plan, weights=data.weights, start=start, control=control)
+        groups = _grouped(data.rows, data.weights, found, control)
+        inertias[k], centroids[k], start = found.inertia, found.centroids, _merged(groups)
+        if k_min <= k <= k_max:
+            curve.append(_score(groups, control, sampled=data.sampled))
+        if curve and control.expired:
+            break
+    return curve[::-1], inertias, centroids
+
+
+def _grouped(rows: Matrix, weights: Floats | None, found: Fit, control: Control) -> Partition:
+    return partition(
+        rows, found.labels, found.squared, found.centroids, weights=weights, control=control
+    )
+
+
+def _merged(groups: Partition) -> Floats:
+    """One centroid fewer: Ward's merger of the pair that adds least to the inertia."""
+    mass, centroids = groups.shares + 1e-300, groups.centroids.copy()
+    costs = cdist(centroids, centroids, "sqeuclidean") / (1 / mass[:, None] + 1 / mass)
+    np.fill_diagonal(costs, np.inf)
+    a, b = np.unravel_index(costs.argmin(), costs.shape)
+    centroids[a] += (centroids[b] - centroids[a]) * (mass[b] / (mass[a] + mass[b]))
+    return np.delete(centroids, b, axis=0)
+
+
+def _score(groups: Partition, control: Control, *, sampled: bool) -> KScore:
+    if sampled:
+        drawn = sample(groups, size=SILHOUETTE_ROWS, at_least=25)
+    else:
+        drawn = silhouette_sample(groups)
+    metrics = score(groups, silhouettes(groups, drawn, control), control)
+    return KScore(k=len(groups.centroids), **metrics.model_dump())
+
+
+def _merit(point: KScore, inertias: dict[int, float]) -> float:
+    """Each witness has a blind spot that the others cover. Calinski-Harabasz runs high on narrow
+    data and low on wide data, the silhouette stops at a few far groups of clusters, and the
+    inertia has an elbow only where clusters are distinct."""
+    if point.silhouette is None:
+        return -math.inf
+    if point.calinski_harabasz is None:  # every row lies on its centroid
+        return math.inf
+    elbow = max(_elbow(point.k, inertias), CHANCE_ELBOW)
+    return elbow * math.sqrt(point.calinski_harabasz) * point.silhouette
+
+
+def _elbow(k: int, inertias: dict[int, float]) -> float:
+    """How many times more the k-th cluster lowers the inertia than any of the next few does."""
+
+    def gain(j: int) -> float:
+        return math.log(inertias[j - 1] / inertias[j]) if inertias[j - 1] > inertias[j] > 0 else 0
+
+    later = max((gain(j) for j in range(k + 1, k + 1 + LOOKAHEAD) if j in inertias), default=0)
+    return gain(k) / later if later and k - 1 in inertias else 0
+
+
+def _is_weak(best: KScore, data: _StandIn, plan: Plan, control: Control) -> bool:
+    """K-Means also cuts even noise into neat parts, the neater the fewer its dimensions."""
+    if best.silhouette is None or best.silhouette >= STRONG:
+        return False
+    if best.silhouette < WEAK:
+        return True
+    rng = np.random.default_rng(plan.seed)
+    odds = None if data.weights is None else data.weights / data.weights.sum()
+    some = data.rows[rng.choice(len(data.rows), SHAPE_ROWS, p=odds)].astype(np.float64)
+    extents = np.linalg.svdvals(some - some.mean(axis=0))
+    if not extents.any():
+        return False
+    noise = rng.random((max(SILHOUETTE_ROWS, 20 * best.k), len(extents))) * (extents / extents[0])
+    found = fit(noise, best.k, Plan(effort="fast", seed=plan.seed), control=control)
+    chance = _score(_grouped(noise, None, found, control), control, sampled=True).silhouette
+    return best.silhouette < (chance or 0) + MARGIN
+
+
+def _weak_warning(best: KScore) -> Notice:
+    return Notice(
+        code="weak-structure",
+        message=f"The structure is weak: at its best k, {best.k}, the silhouette is "
+        f"{best.silhouette:.2f}, which data with no groups could also reach. The clusters divide "
+        "the rows, but may not be natural ones. See the report's `k_curve`, or set `k` yourself.",
+    )

@@ -1,0 +1,133 @@
+"""Which number each cluster gets: by size, or that of its counterpart in an earlier run."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from worker.features.encoder import Encoder
+from worker.features.names import listed
+from worker.metrics.partition import Floats, Indices, Partition
+from worker.model import Model
+from worker.problems import InvalidOption, Notice
+from worker.results import ClusterDrift, Drift
+
+MOVED_FEATURES = 5
+# A centroid that moved less than this share of its cluster's spread has stayed where it was.
+STAYED = 0.5
+
+
+def by_size(sizes: NDArray[np.integer], centroids: Floats) -> Indices:
+    """Each cluster's number: the largest first, ties by centroid."""
+    keys = [-sizes] if len(np.unique(sizes)) == len(sizes) else [*centroids.T[::-1], -sizes]
+    return np.argsort(np.lexsort(keys))
+
+
+def check_comparable(reference: Model, *, inputs: list[str], cosine: bool) -> list[Notice]:
+    """Refuse a reference that has nothing in common with the job."""
+    if reference.encoder.cosine != cosine:
+        metric = "cosine" if reference.encoder.cosine else "euclidean"
+        raise InvalidOption(
+            f"The clusters given as `match` were made with metric={metric}, so their centroids "
+            f"cannot be compared with this job's. Send metric={metric}, or leave `match` out."
+        )
+    earlier = [column.name for column in reference.encoder.inputs]
+    shared = set(earlier) & set(inputs)
+    if not shared:
+        raise InvalidOption(
+            f"The clusters given as `match` were made from {_some(earlier)}, and this job uses "
+            f"{_some(inputs)}. They need at least one feature in common."
+        )
+    apart = [name for name in earlier + inputs if name not in shared]
+    if not apart:
+        return []
+    message = f"Clusters were matched without {_some(apart)}, which only one of the two runs uses."
+    return [Notice(code="match-features-differ", message=message)]
+
+
+def _some(names: list[str]) -> str:
+    return listed(map(repr, names))
+
+
+class Match(NamedTuple):
+    numbers: Indices  # for each of the new clusters
+    next_cluster: int
+    drift: Drift
+
+
+def match(
+    groups: Partition,
+    *,
+    ranks: Indices,
+    encoder: Encoder,
+    reference: Model,
+    name: str,
+) -> Match:
+    """Give clusters their counterparts' numbers, and fresh ones to the rest in order of rank."""
+    features, now, before, divisor = _common_space(groups.centroids, encoder, reference)
+    ours, theirs = _pair(now, before, groups.reaches)
+    numbers = np.full(len(now), -1)
+    numbers[ours] = np.take(reference.clusters, theirs)
+    unpaired = np.flatnonzero(numbers < 0)
+    fresh = reference.next_cluster + np.arange(len(unpaired))
+    numbers[unpaired[np.argsort(ranks[unpaired])]] = fresh
+
+    def drift_of(new: int, old: int) -> ClusterDrift:
+        step = now[new] - before[old]
+        largest = np.argsort(-np.abs(step), kind="stable")[:MOVED_FEATURES]
+        return ClusterDrift(
+            cluster=reference.clusters[old],
+            shift=np.hypot.reduce(step, initial=0),
+            share=groups.shares[new],
+            previous_share=reference.shares[old],
+            share_change=groups.shares[new] - reference.shares[old],
+            moved={features[j]: step[j] * divisor[j] for j in largest if step[j]},
+        )
+
+    drift = Drift(
+        reference=name,
+        clusters=sorted(map(drift_of, ours, theirs), key=lambda entry: entry.cluster),
+        new=fresh.tolist(),
+        gone=sorted(set(reference.clusters) - set(numbers.tolist())),
+    )
+    return Match(numbers, reference.next_cluster + len(unpaired), drift)
+
+
+def _common_space(
+    centroids: Floats, encoder: Encoder, reference: Model
+) -> tuple[list[str], Floats, Floats, Floats]:
+    """Both sets of centroids in this job's scaled space, over the features that they share."""
+    places = {feature: j for j, feature in enumerate(reference.encoder.features)}
+    ours = [j for j, feature in enumerate(encoder.features) if feature in places]
+    features = [encoder.features[j] for j in ours]
+    if not features:
+        raise InvalidOption("The clusters given as `match` share no feature with this job's.")
+    theirs = [places[feature] for feature in features]
+    offset, divisor = np.take(encoder.offset, ours), np.take(encoder.divisor, ours)
+    old_offset = np.take(reference.encoder.offset, theirs)
+    old_divisor = np.take(reference.encoder.divisor, theirs)
+    # The offsets meet first, so that values far from zero lose nothing on the way.
+    with np.errstate(over="ignore", invalid="ignore"):
+        before = reference.arrays.centroids[:, theirs] * (old_divisor / divisor)
+        before += (old_offset - offset) / divisor
+        if not np.isfinite((before**2).sum()):
+            raise InvalidOption(
+                "The clusters given as `match` lie too far from this data to be compared with it."
+            )
+    return features, centroids[:, ours], before, divisor
+
+
+def _pair(now: Floats, before: Floats, spreads: Floats) -> tuple[Indices, Indices]:
+    """The one-to-one pairing of least squared distance, which sees through a common shift.
+
+    Clusters that stayed where they were are paired first. Otherwise one that vanishes on the left
+    while another appears on the right would move every number between them along by one."""
+    costs = np.asarray(cdist(now, before, "sqeuclidean"), np.float64)
+    ours, nearest = np.arange(len(now)), costs.argmin(axis=1)
+    mutual = costs.argmin(axis=0)[nearest] == ours
+    stayed = mutual & (costs[ours, nearest] <= (STAYED * spreads) ** 2)
+    free, vacant = ours[~stayed], np.setdiff1d(np.arange(len(before)), nearest[stayed])
+    rows, columns = linear_sum_assignment(costs[np.ix_(free, vacant)])
+    return np.append(ours[stayed], free[rows]), np.append(nearest[stayed], vacant[columns])
