@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -30,12 +31,11 @@ SAMPLE_ROWS, ROWS_PER_CLUSTER, SILHOUETTE_ROWS, SHAPE_ROWS = 2_000, 100, 500, 20
 WEAK, STRONG, MARGIN = 0.25, 0.7, 0.04
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     k: int
     curve: list[KScore]
-    centroids: Floats
     warnings: list[Notice]
+    cut_short: bool  # by the time limit
 
 
 @dataclass(frozen=True)
@@ -51,23 +51,24 @@ def choose_k(
     rows: Matrix, weights: Floats | None, *, k_min: int, k_max: int, plan: Plan, control: Control
 ) -> Choice:
     quick = Plan(effort="fast", seed=plan.seed, metric=plan.metric)
-    # The sweep's fits keep to the job's clock and cancel flag, but their progress is not its own.
+    # The sweep leaves half the time to the winner's fit, which alone reports progress.
     control = copy.copy(control)
+    control.time_limit /= 2
     control.on_progress = lambda fraction, best_objective: None
     data = _stand_in(rows, weights, k_min=k_min, k_max=k_max, seed=plan.seed, control=control)
-    curve, inertias, centroids = _sweep(data, k_min=k_min, k_max=k_max, plan=quick, control=control)
+    curve, inertias = _sweep(data, k_min=k_min, k_max=k_max, plan=quick, control=control)
     # With under two rows a cluster, any k fits well.
     candidates = [point for point in curve if 2 * point.k <= data.usable] or curve[:1]
     best = max(candidates, key=lambda point: _merit(point, inertias))
-    warnings = []
-    if not control.expired:
+    warnings, cut_short = [], control.expired
+    if not cut_short:
         if _is_weak(best, data, quick, control):
             warnings.append(_weak_warning(best))
             best = curve[0] if k_min == 1 else best
         if best.k == k_max > k_min:
             message = f"The best k was the largest allowed, {k_max}. Raise `k_max` to look further."
             warnings.append(Notice(code="k-at-maximum", message=message))
-    return Choice(best.k, curve, centroids[best.k], warnings)
+    return Choice(best.k, curve, warnings, cut_short)
 
 
 def _stand_in(
@@ -89,19 +90,19 @@ def _stand_in(
 
 def _sweep(
     data: _StandIn, *, k_min: int, k_max: int, plan: Plan, control: Control
-) -> tuple[list[KScore], dict[int, float], dict[int, Floats]]:
-    """The curve; and by k, also for those just outside it, the inertia and the centroids."""
+) -> tuple[list[KScore], dict[int, float]]:
+    """The curve, and the inertia by k, also for those just outside it."""
     curve: list[KScore] = []
-    inertias, centroids, start = {}, {}, None
+    inertias, start = {}, None
     for k in range(data.top, max(k_min - 2, 0), -1):
         found = fit(data.rows, k, plan, weights=data.weights, start=start, control=control)
         groups = _grouped(data.rows, data.weights, found, control)
-        inertias[k], centroids[k], start = found.inertia, found.centroids, _merged(groups)
+        inertias[k], start = found.inertia, _merged(groups)
         if k_min <= k <= k_max:
             curve.append(_score(groups, control, sampled=data.sampled))
         if curve and control.expired:
             break
-    return curve[::-1], inertias, centroids
+    return curve[::-1], inertias
 
 
 def _grouped(rows: Matrix, weights: Floats | None, found: Fit, control: Control) -> Partition:

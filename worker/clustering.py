@@ -135,23 +135,23 @@ def _search(
     prepared: Prepared, options: Options, control: Control, on_stage: Callable[[str], None]
 ) -> _Search:
     started = time.perf_counter()
-    rows, weights, start, plan = prepared.rows, prepared.weights, prepared.start, _plan(options)
-    k, curve, warnings = options.k, None, []
+    rows, weights, plan = prepared.rows, prepared.weights, _plan(options)
+    k, curve, warnings, cut_short = options.k, None, [], False
     if k == "auto":
         on_stage("choosing_k")
-        choice = choose_k(
+        k, curve, warnings, cut_short = choose_k(
             rows, weights, k_min=options.k_min, k_max=options.k_max, plan=plan, control=control
         )
-        k, curve, warnings = choice.k, choice.curve, choice.warnings
-        # Given time, the winner is fitted afresh, so that sending its k gives the same result.
-        start = choice.centroids if control.expired else None
     on_stage("searching")
+    # A chosen k is fitted afresh, so that sending it as `k` gives the same result.
     plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
-    fit = search.fit(rows, k, plan, weights=weights, start=start, control=control)
+    fit = search.fit(rows, k, plan, weights=weights, start=prepared.start, control=control)
+    if cut_short:
+        fit = replace(fit, stop_reason="time_limit")
     if fit.stop_reason == "time_limit":
         message = (
-            f"The search was stopped after {options.time_limit:g} s, and every row was labelled "
-            "from its best result so far. Raise `time_limit` to let it finish."
+            f"The search was stopped to keep to {options.time_limit:g} s, and every row was "
+            "labelled from its best result so far. Raise `time_limit` to let it finish."
         )
         warnings.append(Notice(code="time-limit", message=message))
     options = options.model_copy(update={**asdict(plan), "k": k})

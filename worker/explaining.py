@@ -46,6 +46,8 @@ def explain(
     nearest = _nearest_rows(groups, ordered, prepared)
     common = _common_values(groups, table, prepared, control)
     centroids = encoder.to_data_units(groups.centroids)
+    # Undoing the offset would leave 1e-17 where a whole cluster holds 0.
+    centroids[np.abs(centroids) < 8 * np.spacing(np.abs(encoder.offset))] = 0
     categories = {
         f"{column.name}={value}": (column.name, value)
         for column in encoder.inputs
@@ -86,8 +88,7 @@ def _agreement(
 ) -> tuple[Metrics, Confusion | None]:
     if prepared.classes is None:
         return metrics, None
-    copies = None if prepared.weights is None else groups.copies
-    table = Agreement(prepared.classes.codes, groups.labels, k=len(numbers), copies=copies)
+    table = Agreement(prepared.classes.codes, groups.labels, k=len(numbers), copies=groups.copies)
     confusion = table.confusion(prepared.classes.names, numbers)
     return metrics.model_copy(update=table.scores()), confusion
 

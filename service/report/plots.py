@@ -16,7 +16,6 @@ from service.report.wording import figure
 from worker.results import Picture
 
 INK, RULE = "#1d2733", "#d9dee5"
-# More marks than this hide the rows beneath them.
 MAX_NUMBERED, MAX_BARS = 120, 200
 
 # Set once, since a context would change these under the other threads that are drawing.
@@ -56,10 +55,10 @@ def scatter(picture: Picture, numbers: list[int]) -> Scatter:
     colours = [cluster_colour(label) for label in labels[inside].tolist()]
     x, y = points[inside].T
     axes.scatter(x, y, s=size, c=colours, alpha=0.65, linewidths=0)
-    if len(numbers) <= MAX_NUMBERED:
-        centres = np.array(picture.centres)
-        for i in np.flatnonzero(framed(centres)):
-            _badge(axes, centres[i], numbers[i], size=9 if len(numbers) <= 30 else 6)
+    centres, lettering = np.array(picture.centres), 9 if len(numbers) <= 30 else 6
+    visible = np.flatnonzero(framed(centres))[:MAX_NUMBERED]
+    for i in visible[_uncrowded(axes.transData.transform(centres[visible]), 2.4 * lettering)]:
+        _badge(axes, centres[i], numbers[i], size=lettering)
     return Scatter(_svg(axes), outside=int((~inside).sum()))
 
 
@@ -93,7 +92,7 @@ def _axes(width: float, height: float, *, bottom: float = 0.45) -> Axes:
     left, pad = 0.8, 0.12
     frame = (left / width, bottom / height, 1 - (left + pad) / width, 1 - (bottom + pad) / height)
     axes = Figure(figsize=(width, height)).add_axes(frame)
-    for axis, ticks in ((axes.xaxis, 6), (axes.yaxis, 4)):
+    for axis, ticks in ((axes.xaxis, 6), (axes.yaxis, 2 + int(height))):
         axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: figure(value, digits=7)))
     return axes
@@ -106,6 +105,15 @@ def _frame(values: NDArray[np.float64]) -> tuple[float, float]:
     low, high = (near.min(), near.max()) if high > low else (values.min(), values.max())
     margin = max(0.05 * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 1
     return float(low - margin), float(high + margin)
+
+
+def _uncrowded(pixels: NDArray[np.float64], gap: float) -> list[int]:
+    """Which marks to draw so that none covers another. The earlier one has the right of way."""
+    kept: list[int] = []
+    for i, place in enumerate(pixels):
+        if (np.hypot(*(pixels[kept] - place).T) >= gap).all():
+            kept.append(i)
+    return kept
 
 
 def _badge(axes: Axes, place: NDArray[np.float64], number: int, *, size: int) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.core.compiler import kernel
+from worker.core.compiler import inlined, kernel
 from worker.core.control import Control
 from worker.core.threads import spread
 
@@ -31,7 +31,7 @@ class Partition:
     rows: Matrix
     labels: Labels
     centroids: Floats
-    copies: Floats  # how many rows each row counts as
+    copies: Floats | None  # how many rows each row counts as, if not 1
     unit: float  # the weight of one copy
     members: list[Indices]  # by cluster: its rows, in order
     distances: list[Floats]  # by cluster: from each member to the centroid
@@ -66,9 +66,9 @@ def partition(
     # Some rows come read-only, which numba would compile anew. So all of them are made so.
     rows = rows.view()
     rows.flags.writeable = False
-    copies, unit = _copies(weights, len(rows))
-    order, starts = _group(labels, copies, k)
-    mass, squares, lengths, grouped = _totals(order, starts, copies, squared)
+    copies, unit = _copies(weights)
+    mass, squares, lengths = totals = np.zeros((3, k))
+    order, grouped, starts = _group(labels, copies, squared, totals)
     divisor = np.where(mass > 0, mass, 1)
     sums, scatter = _moments(rows, labels, copies, centroids, control)
     offsets = sums / divisor[:, None]
@@ -76,13 +76,14 @@ def partition(
     if ((offsets**2).sum(axis=1) > ROUNDING**2 * squares / divisor).any():
         means = centroids + offsets
         scatter = _moments(rows, labels, copies, means, control)[1]
-        lengths = _totals(order, starts, copies, _squared_to(rows, labels, means, control))[2]
+        *_, lengths = totals = np.zeros((3, k))
+        _group(labels, copies, _squared_to(rows, labels, means, control), totals)
     spans = list(pairwise(starts.tolist()))
     return Partition(
         rows=rows,
         labels=labels,
         centroids=centroids,
-        copies=copies,
+        copies=None if weights is None else copies,
         unit=unit,
         members=[order[start:stop] for start, stop in spans],
         distances=[grouped[start:stop] for start, stop in spans],
@@ -96,11 +97,11 @@ def partition(
     )
 
 
-def _copies(weights: Floats | None, n: int) -> tuple[Floats, float]:
+def _copies(weights: Floats | None) -> tuple[Floats, float]:
     """Weights count as repeated rows. Fractions that average under 1 are scaled up to it first,
     since scores that count rows or pairs mean nothing for less than a row."""
     if weights is None:
-        return np.ones(n), 1.0
+        return np.empty(0), 1.0
     positive = weights[weights > 0]
     # The clip undoes rounding, so that equal fractions come to exactly one row each.
     unit = min(1.0, float(positive.mean().clip(positive.min(), positive.max())))
@@ -141,38 +142,33 @@ def _squared_to(rows: Matrix, labels: Labels, centres: Floats, control: Control)
     return squared
 
 
+@inlined
+def _copies_of(copies: Floats, i: int) -> float:
+    return copies[i] if len(copies) else 1.0
+
+
 @kernel
-def _group(labels: Labels, copies: Floats, k: int) -> tuple[Indices, Indices]:
-    """A counting sort: cluster c's rows are order[starts[c]:starts[c + 1]]."""
+def _group(
+    labels: Labels, copies: Floats, squared: Floats, totals: Floats
+) -> tuple[Indices, Floats, Indices]:
+    """A counting sort of the rows and their distances: cluster c's are from starts[c] to
+    starts[c + 1]. Adds up each cluster's copies, squared distances and distances on the way."""
+    k = totals.shape[1]
     cursors = np.zeros(k + 2, np.intp)
     for i in range(len(labels)):
-        cursors[labels[i] + 2] += copies[i] > 0
+        cursors[labels[i] + 2] += _copies_of(copies, i) > 0
     for c in range(2, k + 2):
         cursors[c] += cursors[c - 1]
-    order = np.zeros(cursors[k + 1], np.intp)
+    order, distances = np.empty(cursors[k + 1], np.intp), np.empty(cursors[k + 1])
     for i in range(len(labels)):
-        if copies[i] > 0:
-            order[cursors[labels[i] + 1]] = i
-            cursors[labels[i] + 1] += 1
-    return order, cursors[: k + 1]
-
-
-@kernel
-def _totals(
-    order: Indices, starts: Indices, copies: Floats, squared: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each cluster's copies, squared distances and distances summed; the distances in order."""
-    k = len(starts) - 1
-    mass, squares, lengths = np.zeros(k), np.zeros(k), np.zeros(k)
-    grouped = np.zeros(len(order))
-    for c in range(k):
-        for place in range(starts[c], starts[c + 1]):
-            i = order[place]
-            distance = grouped[place] = np.sqrt(squared[i])
-            mass[c] += copies[i]
-            squares[c] += copies[i] * squared[i]
-            lengths[c] += copies[i] * distance
-    return mass, squares, lengths, grouped
+        c, weight, distance = labels[i], _copies_of(copies, i), np.sqrt(squared[i])
+        if weight > 0:
+            order[cursors[c + 1]], distances[cursors[c + 1]] = i, distance
+            cursors[c + 1] += 1
+            totals[0, c] += weight
+            totals[1, c] += weight * squared[i]
+            totals[2, c] += weight * distance
+    return order, distances, cursors[: k + 1]
 
 
 @kernel
@@ -180,7 +176,7 @@ def _add_moments(
     rows: Matrix, labels: Labels, copies: Floats, centres: Floats, sums: Floats, squares: Floats
 ) -> None:
     for i in range(len(rows)):
-        c, weight = labels[i], copies[i]
+        c, weight = labels[i], _copies_of(copies, i)
         for j in range(rows.shape[1]):
             difference = rows[i, j] - centres[c, j]
             sums[c, j] += weight * difference

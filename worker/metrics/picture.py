@@ -21,10 +21,9 @@ def picture(
     encoder: Encoder,
 ) -> Picture:
     features, order = encoder.features, np.argsort(numbers)
-    step = -(-len(drawn.rows) // POINTS)
     # Each cluster's first row is kept, so that thinning hides no cluster.
     labels = drawn.labels
-    shown = (np.arange(len(labels)) - drawn.starts[labels]) % step == 0
+    shown = (np.arange(len(labels)) - drawn.starts[labels]) * POINTS % len(labels) < POINTS
     points = np.concatenate([drawn.rows[shown], groups.centroids])
     if len(features) > 2:
         flat, axes = _principal_plane(points, drawn.copies[shown])

@@ -30,9 +30,9 @@ def sample(groups: Partition, *, size: int, at_least: int) -> Sample:
     whole = bool(counts.sum() <= size or (counts <= quotas).all())
     rng = None if whole else np.random.default_rng(0)
     drawn = [
-        (members, groups.copies[members])
+        _take(members, groups.copies)
         if rng is None or len(members) <= quota
-        else _draw(members, groups.copies[members], quota, rng)
+        else _draw(members, groups.copies, quota, rng)
         for members, quota in zip(groups.members, quotas.tolist(), strict=True)
     ]
     index = np.concatenate([members for members, _ in drawn])
@@ -51,12 +51,19 @@ def sample(groups: Partition, *, size: int, at_least: int) -> Sample:
     )
 
 
+def _take(members: Indices, copies: Floats | None) -> tuple[Indices, Floats]:
+    return members, np.ones(len(members)) if copies is None else copies[members]
+
+
 def _draw(
-    members: Indices, copies: Floats, count: int, rng: np.random.Generator
+    members: Indices, copies: Floats | None, count: int, rng: np.random.Generator
 ) -> tuple[Indices, Floats]:
     """One row from each of `count` stretches of equal weight: even cover of a sorted file, and
     no lock step with one that repeats."""
-    running = np.cumsum(copies)
+    if copies is None:
+        edges = np.arange(count + 1) * len(members) // count
+        return _take(members[rng.integers(edges[:-1], edges[1:])], None)
+    running = np.cumsum(copies[members])
     marks = (np.arange(count) + rng.random(count)) * (running[-1] / count)
     places, hits = np.unique(np.searchsorted(running[:-1], marks), return_counts=True)
     return members[places], hits.astype(np.float64)
