@@ -19,6 +19,8 @@ PROBLEM_JSON = "application/problem+json"
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "2"},
+    # uvicorn closes the connection after an unexpected error.
+    500: {"Connection": "close"},
     503: {"Retry-After": "2"},
     507: {"Retry-After": "30"},
 }

@@ -112,9 +112,12 @@ def serve_queue(size: Size, settings: Settings) -> NoReturn:
     worker = JobWorker(size, Store(settings))
     threading.Thread(target=_keep_watch, args=(worker, _stop_signals()), daemon=True).start()
     log.info("worker ready", queue=size, pid=os.getpid())
+    # RQ would say that it is quitting each time that Redis is away or full.
+    worker.log.disabled = True
     while True:
         with suppress(RedisError):
             worker.work()
+        log.warning("Redis is away or full; trying again")
         time.sleep(1)
 
 

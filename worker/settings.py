@@ -17,7 +17,6 @@ from pydantic import (
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from redis import ConnectionPool
 
 from worker.limits import Limits
 
@@ -70,9 +69,13 @@ class Settings(BaseSettings, Limits):
     @field_validator("redis_url")
     @classmethod
     def _check_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        # Imported late, since the launcher starts sooner without it.
+        from redis import ConnectionPool
+
         try:
-            if url:
-                ConnectionPool.from_url(url.get_secret_value())
+            ConnectionPool.from_url(url.get_secret_value())
         except ValueError:
             # The parser's own message may quote a part of the password.
             raise ValueError("must be a redis://, rediss:// or unix:// URL") from None

@@ -32,8 +32,8 @@ class Models:
             record = ModelRecord(
                 name=name,
                 saved_at=datetime.now(UTC),
-                k=len(model.centroids),
-                feature_count=len(model.centroids[0]),
+                k=len(model.clusters),
+                feature_count=len(model.encoder.features),
                 blob=blob.id,
             )
             replaced = self._connection.commit(

@@ -1,0 +1,61 @@
+import gzip
+import json
+
+import pytest
+
+from benchmarks.traffic import blobs
+
+CSV = b"a,b\n0,1\n0,2\n9,9\n"
+REQUEST = json.dumps({"data": [[0, 1], [0, 2], [9, 9]], "k": 2}).encode()
+AS_CURL_SENDS = {"content-type": "application/x-www-form-urlencoded"}
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"content": CSV, "params": {"k": 2}, "headers": AS_CURL_SENDS},
+        {"content": iter([CSV[:5], CSV[5:]]), "params": {"k": 2}},
+        {"files": {"file": CSV}, "data": {"k": 2}},
+        {"files": {"upload": CSV}, "params": {"k": 2}},
+        {"files": {"file": (None, CSV), "k": (None, "2")}},
+        {"content": REQUEST, "headers": AS_CURL_SENDS},
+        {"content": gzip.compress(REQUEST)},
+        {"json": [[0, 1], [0, 2], [9, 9]], "params": {"k": 2}},
+    ],
+)
+def test_the_body_tells_what_it_is(service, request_):
+    assert service.run(**request_)["result"]["sizes"] == [2, 1]
+
+
+def test_a_large_body_reads_the_same_raw_or_in_a_form(service):
+    rows = "\n".join(f"{a},{b}" for a, b in blobs(300_000, 2, 3).tolist()).encode()
+    raw = service.run(content=rows, params={"k": 3, "effort": "fast"})["result"]
+    form = service.run(files={"file": rows}, data={"k": 3, "effort": "fast"})["result"]
+    assert raw["rows"] == 300_000
+    assert raw["metrics"] == form["metrics"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "said"),
+    [
+        ({"content": CSV.replace(b"\n", b""), "headers": AS_CURL_SENDS}, "--data-binary"),
+        ({"content": b"customers.csv", "headers": AS_CURL_SENDS}, "@"),
+        ({"data": {"data": "1,2", "seed": "1"}}, "multipart"),
+        ({"files": {"file": (None, "customers.csv")}}, "@"),
+        ({"files": {"seed": (None, "2")}}, "no data"),
+        ({"content": b""}, "no data"),
+        ({"files": [("file", CSV), ("file", CSV)]}, "one file"),
+        ({"content": CSV, "headers": {"content-type": "multipart/form-data"}}, "boundary"),
+    ],
+)
+def test_a_slip_is_named(client, request_, said):
+    reply = client.post("/v1/jobs?k=2", **request_)
+    assert reply.is_client_error
+    assert reply.headers["content-type"] == "application/problem+json"
+    assert said in reply.json()["detail"]
+
+
+def test_a_form_that_is_cut_short_makes_no_job(client):
+    form = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n' + CSV
+    headers = {"content-type": "multipart/form-data; boundary=x"}
+    assert client.post("/v1/jobs?k=2", content=form, headers=headers).status_code == 400

@@ -1,0 +1,42 @@
+import pytest
+
+CSV = b"a;b\n0;1\n0;2\n9;9\n"
+
+
+@pytest.fixture
+def dataset(client):
+    reply = client.post("/v1/datasets", files={"file": CSV})
+    assert reply.status_code == 201
+    assert client.get(reply.headers["location"]).json() == reply.json()
+    return reply.json()
+
+
+def test_a_dataset_gives_what_its_file_gives(service, client, dataset):
+    assert (dataset["rows"], [column["name"] for column in dataset["columns"]]) == (3, ["a", "b"])
+    direct = client.get(service.run(content=CSV, params={"k": 2})["links"]["table"]).text
+    for request in ({"json": {"k": 2}}, {"params": {"k": 2}}):
+        next(iter(request.values()))["dataset_id"] = dataset["id"]
+        assert client.get(service.run(**request)["links"]["table"]).text == direct
+
+
+def test_a_dataset_lives_as_long_as_its_jobs_and_outlives_them(service, client, dataset):
+    path = f"/v1/datasets/{dataset['id']}"
+    job = service.run(json={"dataset_id": dataset["id"], "k": 2})
+    assert client.get(path).json()["expires_at"] == job["expires_at"]
+    assert client.delete(path).status_code == 409
+    client.delete(job["links"]["self"])
+    assert client.get(path).status_code == 200
+    assert client.delete(path).status_code == 204
+    assert client.get(path).status_code == 404
+    assert client.post("/v1/jobs", json={"dataset_id": dataset["id"]}).status_code == 422
+
+
+@pytest.mark.parametrize("extra", [{"delimiter": ";"}, {"na_values": ["x"]}, {"data": [[1]]}])
+def test_what_belongs_to_an_upload_cannot_go_with_a_dataset(client, dataset, extra):
+    reply = client.post("/v1/jobs", json={"dataset_id": dataset["id"], "k": 1, **extra})
+    assert reply.status_code == 422
+    assert next(iter(extra)) in reply.json()["detail"]
+
+
+def test_a_dataset_takes_no_job_options(client):
+    assert "/v1/jobs" in client.post("/v1/datasets?k=2", content=CSV).json()["detail"]

@@ -1,0 +1,89 @@
+"""Limits, expiry, and what is left in Redis afterwards."""
+
+import socket
+
+import pytest
+
+from benchmarks.harness import Service, eventually
+from benchmarks.traffic import blobs, finish, long_job, npy, small_job, start, submit
+
+SETTINGS = {
+    "retention_seconds": 1,
+    "max_queued_jobs": 2,
+    "max_upload_bytes": "8MiB",
+    "redis_max_bytes": "24MiB",
+}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("upkeep"), settings=SETTINGS) as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def leaves_no_key(service):
+    yield
+    standing = (b"dm:stats", b"rq:queues", b"rq:worker")
+    with service.redis() as redis:
+        eventually(lambda: all(key.startswith(standing) for key in redis.keys()), seconds=10)  # noqa: SIM118
+
+
+def test_jobs_and_datasets_expire(service):
+    dataset = service.client.post("/v1/datasets", **{"content": b"a\n1\n2\n"}).json()
+    job = service.run(json={"dataset_id": dataset["id"], "k": 1}, headers={"Idempotency-Key": "a"})
+    for path in (job["links"]["self"], f"/v1/datasets/{dataset['id']}"):
+        eventually(lambda path=path: service.client.get(path).status_code == 404)
+
+
+def test_nothing_expires_while_a_job_needs_it(service):
+    request = long_job(0.1)
+    dataset = service.client.post("/v1/datasets", content=request["content"]).json()
+    blocker = start(service, long_job())
+    waiting = submit(service, {"params": request["params"] | {"dataset_id": dataset["id"]}})
+    witness = service.run(**small_job())["links"]["self"]
+    eventually(lambda: service.client.get(witness).status_code == 404)
+    service.client.delete(blocker).raise_for_status()
+    assert finish(service, waiting)["status"] == "succeeded"
+
+
+def test_a_full_queue_says_when_to_come_back(service):
+    paths = [start(service, long_job()), submit(service, long_job()), submit(service, long_job())]
+    reply = service.client.post("/v1/jobs", **small_job())
+    assert (reply.status_code, "retry-after" in reply.headers) == (429, True)
+    for path in paths:
+        service.client.delete(path)
+
+
+def test_uploads_are_refused_before_redis_is_full(service):
+    blocker, content = start(service, long_job()), npy(blobs(900_000, 2, 2))
+    replies = [service.client.post("/v1/jobs?k=50", content=content) for _ in range(3)]
+    assert [reply.status_code for reply in replies] == [202, 202, 507]
+    for path in [reply.headers["location"] for reply in replies[:2]] + [blocker]:
+        service.client.delete(path)
+
+
+def test_an_upload_past_the_limit_is_refused_however_it_comes(service):
+    content = b"1\n" * (4 * 2**20 + 1)
+    for request in (
+        {"content": content},
+        {"content": iter([content])},
+        {"files": {"file": content}},
+    ):
+        reply = service.client.post("/v1/datasets", **request)
+        assert reply.status_code == 413
+        assert "DRIFTMEANS_MAX_UPLOAD_BYTES" in reply.json()["detail"]
+
+
+def test_an_abandoned_upload_leaves_nothing(service):
+    api = service.child("api")
+    with socket.create_connection(("127.0.0.1", service.port)) as caller:
+        caller.sendall(
+            b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 8000000\r\n\r\n"
+        )
+        before = api.num_fds()
+        caller.sendall(b"1\n" * 3_000_000)
+        eventually(lambda: api.num_fds() > before)
+        during = api.num_fds()
+    eventually(lambda: api.num_fds() <= during - 2)
+    assert service.client.get("/v1/jobs").json()["jobs"] == []
