@@ -9,12 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from service.formats.context import Reading
-from service.formats.numerals import Mark, Numerals, read_numerals
+from service.formats.numerals import Numerals, read_numerals
 from worker.features.names import free_name, may_name_an_id, positional_names
-from worker.features.schema import Cell, Layout
+from worker.features.schema import Cell, Layout, Mark
 from worker.features.table import EXACT_INTEGERS, Floats, Table
 
-Cells = pl.Series | list[float | None]
+Cells = pl.Series | list[float | None] | Floats
 
 _LARGE_CELLS = 2**20
 
@@ -23,6 +23,21 @@ def matrix_table(matrix: Floats, reading: Reading) -> Table:
     names = positional_names(matrix.shape[1])
     layout = Layout(names=list(names), is_matrix=True, header=False, na_values=reading.na_values)
     return Table(layout, _without_codes(matrix, reading), names)
+
+
+def assemble_typed(header: Sequence[str], columns: Sequence[Cells], reading: Reading) -> Table:
+    """Like `assemble`, but a column may be an array of vectors: one column for each entry."""
+    names: list[str] = []
+    flat: list[Cells] = []
+    for name, cells in zip(header, columns, strict=True):
+        if isinstance(cells, np.ndarray):
+            reading.check_size(len(cells), len(names) + cells.shape[1])
+            names += [f"{name}_{entry + 1}" for entry in range(cells.shape[1])]
+            flat += list(cells.T)
+        else:
+            names.append(name)
+            flat.append(cells)
+    return assemble(names, flat, reading, typed=True)
 
 
 def assemble(
@@ -42,7 +57,7 @@ def assemble(
     originals: dict[str, pl.Series] = {}
     types: dict[str, str] = {}
     for name, cells in zip(names, columns, strict=True):
-        if isinstance(cells, list):
+        if not isinstance(cells, pl.Series):
             given[name] = cells
             continue
         dtype = cells.dtype
@@ -53,7 +68,7 @@ def assemble(
         elif typed:
             types[name] = str(dtype)
 
-    parsed, decimal = _parse_text(originals, given, header is not None, names, reading)
+    parsed, decimal = _parse_text(originals, header is not None, names, reading)
     strays = {
         name: _first_stray(originals[name], numerals.words, lines)
         for name, numerals in parsed.items()
@@ -71,7 +86,7 @@ def assemble(
         is_matrix=is_matrix,
         header=header is not None,
         delimiter=reading.delimiter,
-        decimal=decimal,
+        decimal=reading.options.decimal or reading.decimal or decimal,
         encoding=reading.options.encoding,
         sheet=reading.sheet,
         na_values=reading.na_values,
@@ -107,7 +122,6 @@ def _survives_as_float(cells: pl.Series, values: Floats) -> bool:
 
 def _parse_text(
     originals: dict[str, pl.Series],
-    given: dict[str, Any],
     has_header: bool,
     names: list[str],
     reading: Reading,
@@ -121,10 +135,7 @@ def _parse_text(
         known = dict(zip(names, names if has_header else like.names, strict=True))
         text = {name: cells for name, cells in text.items() if known[name].casefold() in numeric}
         forced = set(text)
-    if not text:
-        return {}, reading.options.decimal
-    points = reading.delimiter is not None and any((v[:100] % 1 > 0).any() for v in given.values())
-    return read_numerals(text, reading, forced=forced, points=points)
+    return read_numerals(text, reading, forced=forced)
 
 
 def _first_stray(
@@ -144,13 +155,12 @@ def _plainly_written(
         return []
     cells = pl.concat([originals[name] for name in clean])
     telling = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{16,}|(?i:true|false))\s*$").fill_null(False)
-    is_telling = telling.to_numpy().reshape(len(clean), -1).any(axis=1)
-    id_column = getattr(reading.options, "id_column", None)
+    tells = np.count_nonzero(telling.to_numpy().reshape(len(clean), -1), axis=1).tolist()
+    ids = {name for name in clean if name == reading.id_column or may_name_an_id(name)}
     return [
         name
-        for name, tells in zip(clean, is_telling, strict=True)
-        if not tells
-        and ((name != id_column and not may_name_an_id(name)) or _are_integers(originals[name]))
+        for name, count in zip(clean, tells, strict=True)
+        if not count and (name not in ids or _are_integers(originals[name]))
     ]
 
 

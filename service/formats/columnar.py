@@ -1,26 +1,28 @@
 """Parquet and Arrow files, whose expanded size is checked before and while they are read."""
 
 import json
-import mmap
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from service.formats.assembly import assemble
+from service.formats.assembly import Cells, assemble_typed
 from service.formats.context import Reading, check_expanded, damaged
+from service.formats.text import Content
 from worker.features.table import Table
 
 _BATCH_CELLS = 2**21
 _PASSES = re.compile(r"u?int\d|float|double|bool|decimal128|(large_)?string|date|time")
+_VECTORS = re.compile(r"\w*list<\w+: (u?int(8|16|32|64)|halffloat|float|double)( not null)?>.*")
 # Arrow puts the expanded length of a compressed buffer before its LZ4 or Zstandard frame.
 _FRAME = re.compile(rb"\x04\x22\x4d\x18|\x28\xb5\x2f\xfd")
 
 
-def read_parquet(content: bytes | mmap.mmap, reading: Reading) -> Table:
+def read_parquet(content: Content, reading: Reading) -> Table:
     with damaged("Parquet"):
         metadata = pq.read_metadata(pa.BufferReader(content))
         reading.check_shape(metadata.num_rows, metadata.num_columns, cell_bytes=4)
@@ -35,10 +37,10 @@ def read_parquet(content: bytes | mmap.mmap, reading: Reading) -> Table:
         file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=text)
         batches = file.iter_batches(_BATCH_CELLS // metadata.num_columns + 1)
         names, columns = file.schema_arrow.names, _collect(batches, reading)
-    return assemble(names, columns, reading, typed=True)
+    return assemble_typed(names, columns, reading)
 
 
-def read_arrow(content: bytes | mmap.mmap, reading: Reading) -> Table:
+def read_arrow(content: Content, reading: Reading) -> Table:
     lengths = (content[frame.start() - 8 : frame.start()] for frame in _FRAME.finditer(content))
     sizes = (int.from_bytes(length, "little") for length in lengths)
     check_expanded(sum(size for size in sizes if size < 2**44), reading.limits)
@@ -49,10 +51,10 @@ def read_arrow(content: bytes | mmap.mmap, reading: Reading) -> Table:
         else:
             reader = batches = pa.ipc.open_stream(pa.BufferReader(content))
         names, columns = reader.schema.names, _collect(batches, reading)
-    return assemble(names, columns, reading, typed=True)
+    return assemble_typed(names, columns, reading)
 
 
-def _collect(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[pl.Series]:
+def _collect(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[Cells]:
     kept, rows, size = [], 0, 0
     for batch in batches:
         rows += batch.num_rows
@@ -61,7 +63,7 @@ def _collect(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[pl.Ser
         size += sum(map(_expanded_size, batch.columns))
         check_expanded(size, reading.limits)
         kept.append(batch)
-    return list(map(_to_series, pa.Table.from_batches(kept).columns)) if rows else []
+    return list(map(_to_cells, pa.Table.from_batches(kept).columns)) if rows else []
 
 
 def _expanded_size(array: pa.Array) -> int:
@@ -84,9 +86,13 @@ def _is_text(kind: pa.DataType) -> bool:
     return "string" in str(kind) or "binary" in str(kind)
 
 
-def _to_series(column: pa.ChunkedArray) -> pl.Series:
-    """Numbers, truth values, dates and text pass. Anything else is turned into text."""
+def _to_cells(column: pa.ChunkedArray) -> Cells:
+    """Numbers, vectors, truth values, dates and text pass. Anything else is turned into text."""
     kind = column.type
+    if _VECTORS.fullmatch(str(kind)) and not column.null_count:
+        lengths = pc.unique(pc.list_value_length(column)).to_pylist()
+        if len(lengths) == 1 and lengths[0]:
+            return np.asarray(pc.list_flatten(column)).reshape(len(column), -1)
     if pa.types.is_dictionary(kind):
         kind = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
         chunks = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in column.chunks]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from polars.exceptions import PanicException
 
-from worker.features.schema import MISSING_NUMBERS, Layout
+from worker.features.schema import MISSING_NUMBERS, Layout, Mark
 from worker.limits import Limits
-from worker.options import ReaderOptions
+from worker.options import Options, ReaderOptions
 from worker.problems import InvalidData, Notice, Problem, TooLarge, UnreadableFile
 
 
@@ -18,6 +18,7 @@ class Reading:
     limits: Limits
     like: Layout | None = None  # How a model's training data was read.
     delimiter: str | None = None
+    decimal: Mark | None = None  # Of the columns that were parsed while they were read.
     sheet: str | None = None
     notices: list[Notice] = field(default_factory=list)
 
@@ -30,6 +31,10 @@ class Reading:
     @property
     def missing_numbers(self) -> Sequence[str]:
         return MISSING_NUMBERS if (given := self.na_values) is None else given
+
+    @property
+    def id_column(self) -> str | None:
+        return self.options.id_column if isinstance(self.options, Options) else None
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code=code, message=message))

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from service.formats.context import Reading
@@ -19,10 +20,12 @@ class Dialect(NamedTuple):
     separator: str
     field: str | None = None  # For aligned columns: the pattern of one field.
 
-    def split(self, lines: list[str]) -> "csv.Reader":
+    def split(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
+        """Each row, and the number of the line that it ends on."""
         if self.field:
             lines = [self.separator.join(re.findall(self.field, line)) + "\n" for line in lines]
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        return ((row, reader.line_num) for row in reader)
 
 
 _ONE_COLUMN = Dialect(None, "\x1f")
@@ -40,10 +43,10 @@ class _Fit(NamedTuple):
     agreement: float  # The share of lines that have the commonest number of fields.
 
 
-def find_dialect(head: list[str], reading: Reading) -> Dialect:
+def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialect:
     lines = [line for line in head if line.strip() and not line.startswith("# ")]
     lines = lines[:_SCORED_LINES]
-    if (asked := reading.options.delimiter) is not None:
+    if asked is not None:
         return _asked_for(asked, lines)
     if _is_one_column(lines, reading):
         return _ONE_COLUMN
@@ -51,8 +54,8 @@ def find_dialect(head: list[str], reading: Reading) -> Dialect:
     candidates = [dialect for dialect in _USUAL if dialect.separator in text]
     if " " in text or "\t" in text:
         candidates += [_PHRASES, _WORDS]
-    if reading.like:
-        candidates.sort(key=lambda dialect: dialect.name != reading.like.delimiter)  # type: ignore[union-attr]
+    if reading.like and reading.like.delimiter:
+        candidates.insert(0, _asked_for(reading.like.delimiter, lines))  # The first wins a tie.
     fits = {dialect: fit for dialect in candidates if (fit := _fit(dialect, lines))}
     if _TAB in fits:
         _weigh_tabs(fits, lines)
@@ -88,7 +91,7 @@ def _is_one_column(lines: list[str], reading: Reading) -> bool:
 
 
 def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
-    rows = list(dialect.split(lines))
+    rows = [row for row, _ in dialect.split(lines)]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return None
@@ -99,7 +102,7 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     numbers = sum(1 if looks_numeric(c) else -bool(_SEVERAL_NUMBERS.fullmatch(c)) for c in cells)
     if dialect.field and (agreement < 0.5 or numbers < 1):
         return None
-    return _Fit(agreement == 1 and numbers > 0, numbers, agreement)
+    return _Fit(agreement == 1 and any(map(looks_numeric, cells)), numbers, agreement)
 
 
 def _weigh_tabs(fits: dict[Dialect, _Fit], lines: list[str]) -> None:
@@ -108,5 +111,7 @@ def _weigh_tabs(fits: dict[Dialect, _Fit], lines: list[str]) -> None:
         fits.pop(_WORDS, None)
     if _PHRASES not in fits:
         return
-    if fits[_PHRASES].agreement <= fits[_TAB].agreement:
+    if fits[_PHRASES].flawless and all("\t\t" in line.strip() for line in lines):
+        del fits[_TAB]
+    elif fits[_PHRASES].agreement <= fits[_TAB].agreement:
         del fits[_PHRASES]

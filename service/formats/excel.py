@@ -11,16 +11,17 @@ import numpy as np
 import polars as pl
 
 from service.formats.context import Reading, check_expanded, damaged
+from service.formats.numerals import LIKE_THOUSANDS
 from service.formats.sheet import HEAD_ROWS, find_start, sheet_table
 from worker.features.names import listed
 from worker.features.table import Table
-from worker.problems import InvalidData, InvalidOption, UnreadableFile
+from worker.problems import InvalidData, InvalidOption, TooLarge, UnreadableFile
 
 _CELL_BYTES = 32  # The reader holds a full rectangle of these, however few cells have a value.
 _STEP_BYTES = 2**22
-_FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,12})["'][^<>/]*>""")
+_SMALL_CELLS = 2**23
+_FILLED_CELL = r"""\sr\s*=\s*["'][A-Za-z]{1,9}[0-9]{1,12}["'][^<>/]*>"""
 _DECLARED_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']([0-9]{1,20})""")
-_MOMENT = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
 
 
 def read_excel(content: bytes, reading: Reading) -> Table:
@@ -30,12 +31,14 @@ def read_excel(content: bytes, reading: Reading) -> Table:
         workbook = fastexcel.read_excel(content)
         reading.sheet, text = _choose_sheet(workbook, reading)
         reading.check_size(0, text.width)
-        # As text, numbers are cut to nine decimals, so they are fetched again as numbers.
+        # As text, numbers are cut to nine decimals. As floats, text that looks like a number
+        # cannot be told from one. Only true numbers and truth values load as booleans.
         numbers = _load(workbook, reading.sheet, "float")
+        flags = _load(workbook, reading.sheet, "boolean")
     header, first = find_start(
         [[c or "" for c in row] for row in text.head(HEAD_ROWS).rows()], reading
     )
-    columns = list(map(_column, text.slice(first), numbers.slice(first)))
+    columns = list(map(_column, *(frame.slice(first) for frame in (text, numbers, flags))))
     return sheet_table(header, columns, np.arange(first, len(text)) + 1, reading)
 
 
@@ -54,20 +57,29 @@ def _check_package(content: bytes, reading: Reading) -> None:
 
 def _check_part(stream: IO[bytes], reading: Reading) -> None:
     """Two cells in far corners, or a false count of strings, would ask for all our memory."""
-    rows = columns = 0
+    rows = columns = filled = strings = 0
     piece = b""
     while more := stream.read(_STEP_BYTES):
         piece = piece[-1000:] + more
-        if cells := _FILLED_CELL.findall(piece):
-            letters, digits = map(set, zip(*cells, strict=True))
-            rows = max(rows, *map(int, digits))
+        strings = max([strings, *map(int, _DECLARED_COUNT.findall(piece))])
+        cells = pl.Series([piece.decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
+        if len(cells):
+            filled += len(cells)
+            rows = max(rows, cells.str.extract("([0-9]+)").cast(pl.Int64).to_numpy().max())
+            letters = cells.str.extract("([A-Za-z]+)[0-9]").unique()
             columns = max(columns, *map(_column_number, letters))
-        strings = max(map(int, _DECLARED_COUNT.findall(piece)), default=0)
-        check_expanded(max(rows * columns, strings) * _CELL_BYTES, reading.limits)
+    check_expanded(max(int(rows) * columns, strings) * _CELL_BYTES, reading.limits)
+    if int(rows) * columns > max(_SMALL_CELLS, 100 * filled):
+        raise TooLarge(
+            f"A sheet spans {rows:,} rows and {columns:,} columns but is nearly empty. Delete the "
+            "cells that lie far from the table."
+        )
 
 
-def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters.upper(), 0)
+def _column_number(letters: str) -> int:
+    return reduce(
+        lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters.upper(), 0
+    )
 
 
 def _choose_sheet(workbook: fastexcel.ExcelReader, reading: Reading) -> tuple[str, pl.DataFrame]:
@@ -91,22 +103,25 @@ def _choose_sheet(workbook: fastexcel.ExcelReader, reading: Reading) -> tuple[st
 
 
 def _load(
-    workbook: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float"]
+    workbook: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
 ) -> pl.DataFrame:
     sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
     return sheet.to_polars()
 
 
-def _table_size(cells: pl.DataFrame) -> int:
-    return sum(len(column) - column.null_count() for column in cells)
+def _table_size(cells: pl.DataFrame) -> tuple[bool, int]:
+    """A sheet with no number on it is prose, however long."""
+    has_numbers = any(column.cast(pl.Float64, strict=False).count() for column in cells)
+    return has_numbers, sum(len(column) - column.null_count() for column in cells)
 
 
-def _column(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _column(text: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
     """Numbers or dates if that is all the column holds, or else text with exact numbers in it."""
-    if text.null_count() < len(text) and text.str.contains(_MOMENT).all():
-        moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-        if moments.null_count() == text.null_count():
-            return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
-    shown = text.cast(pl.Float64, strict=False)
-    rounded = ((shown != numbers) & shown.is_not_nan()).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, text).alias(text.name)
+    is_number = flags.is_not_null() & ~text.is_in(["true", "false"]).fill_null(False)
+    if is_number.sum() == text.count():
+        return numbers
+    moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    if moments.count() == text.count():
+        return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
+    exact = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(LIKE_THOUSANDS, "${0}0")
+    return exact.zip_with(is_number, text).alias(text.name)

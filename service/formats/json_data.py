@@ -1,14 +1,16 @@
 """Parsed JSON as a table (a list of objects) or a matrix (a list of lists)."""
 
 import json
+import re
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from service.formats.assembly import Cells, assemble, matrix_table
+from service.formats.assembly import Cells, assemble, assemble_typed, matrix_table
 from service.formats.context import Reading
+from service.formats.numerals import LIKE_THOUSANDS
 from worker.features.names import listed
 from worker.features.table import EXACT_INTEGERS, Table
 from worker.options import Arrays, Options
@@ -84,8 +86,8 @@ def _from_records(rows: list[dict[str, Any]], reading: Reading) -> Table:
     for row in rows:
         keys |= row
     reading.check_shape(len(rows), len(keys))
-    columns = [_column([row.get(key) for row in rows]) for key in keys]
-    return assemble(list(keys), columns, reading, typed=True)
+    columns = [_column_or_vectors([row.get(key) for row in rows]) for key in keys]
+    return assemble_typed(list(keys), columns, reading)
 
 
 def _are_plain_numbers(values: list[Any]) -> bool:
@@ -94,7 +96,14 @@ def _are_plain_numbers(values: list[Any]) -> bool:
     if int not in kinds or not kinds <= _NUMBERS:
         return kinds <= _NUMBERS
     integers = values if len(kinds) == 1 else [value for value in values if type(value) is int]
-    return bool(-EXACT_INTEGERS < min(integers) and max(integers) < EXACT_INTEGERS)
+    return bool(min(integers) > -EXACT_INTEGERS and max(integers) < EXACT_INTEGERS)
+
+
+def _column_or_vectors(values: list[Any]) -> Cells:
+    size = len(values[0]) if type(values[0]) is list else 0
+    if size and all(type(v) is list and len(v) == size and _are_plain_numbers(v) for v in values):
+        return np.array(values, np.float64)
+    return _column(values)
 
 
 def _column(values: list[Any]) -> Cells:
@@ -109,6 +118,6 @@ def _column(values: list[Any]) -> Cells:
 
 
 def _as_text(value: Any) -> str | None:
-    return (
-        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    )
+    if value is None or isinstance(value, str):
+        return value
+    return re.sub(LIKE_THOUSANDS, r"\g<0>0", json.dumps(value, ensure_ascii=False))

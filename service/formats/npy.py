@@ -2,20 +2,20 @@
 
 import io
 import math
-import mmap
 
 import numpy as np
 from numpy.lib import format as npy_format
 
 from service.formats.assembly import matrix_table
 from service.formats.context import Reading, damaged
+from service.formats.text import Content
 from worker.features.table import Table
 from worker.problems import UnreadableFile
 
 _SMALL_CELLS = 2**22
 
 
-def read_npy(content: bytes | mmap.mmap, reading: Reading) -> Table:
+def read_npy(content: Content, reading: Reading) -> Table:
     header = io.BytesIO(content[: 2**16])
     with damaged(".npy"):
         if npy_format.read_magic(header) == (1, 0):

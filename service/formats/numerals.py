@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from service.formats.context import Reading
 from worker.features.names import may_name_an_id
-from worker.features.schema import Cell
+from worker.features.schema import Cell, Mark
 from worker.problems import UnreadableFile
 
-Mark = Literal[".", ","]
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+# A true number that is written among text gets one more 0, or 2.125 might be read as 2125.
+LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 _SPACES = " \u00a0\u202f\u2009'’"
 _CURRENCY = r"(?:US|R|A|C|NZ|HK)?[$£€¥₹₩₽₺₪₫฿₴₦₱¢]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)\s"
@@ -50,12 +52,11 @@ def looks_numeric(cell: str) -> bool:
 
 
 def read_numerals(
-    columns: dict[str, pl.Series], reading: Reading, *, forced: Container[str], points: bool
+    columns: dict[str, pl.Series], reading: Reading, *, forced: Container[str]
 ) -> tuple[dict[str, Numerals], Mark | None]:
     """The numbers in those columns that are numeric, and the decimal mark that they show.
 
-    `forced` columns are numeric however many words they hold. `points` says that other columns
-    of the file have decimal points.
+    `forced` columns are numeric however many words they hold.
     """
     found: dict[str, Numerals] = {}
     plain: dict[str, pl.Series] = {}
@@ -67,7 +68,10 @@ def read_numerals(
             found[name] = Numerals(numbers.to_numpy(), None)
         elif (numerals := _candidate(cells, reading, forced=name in forced)) is not None:
             awkward[name] = numerals
-    doubts_points = "," in (reading.options.decimal, _hint(reading)) or reading.delimiter == ";"
+    doubts_points = (
+        "," in (reading.options.decimal, reading.decimal, _hint(reading))
+        or reading.delimiter == ";"
+    )
     readings = _read_both_ways(awkward, reading, doubts_points=doubts_points)
     if doubts_points or any(both.has_commas for both in readings.values()):
         readings |= _read_both_ways(plain, reading, doubts_points=True)
@@ -75,7 +79,7 @@ def read_numerals(
         if name not in forced and not _is_numeric(name, columns[name], both, reading):
             del readings[name]
 
-    shown = {both.shown for both in readings.values()} - {None} | ({"."} if points else set())
+    shown = {reading.decimal, *(both.shown for both in readings.values())} - {None}
     marks: list[Mark] = []
     for name, both in readings.items():
         mark = reading.options.decimal or both.shown
@@ -85,7 +89,7 @@ def read_numerals(
         words = np.isnan(values) & ~both.missing
         found[name] = Numerals(values, words if words.any() else None)
         marks += [mark] if mark else []
-    return found, max(marks, key=marks.count, default=reading.options.decimal)
+    return found, max(marks, key=marks.count, default=None)
 
 
 def _candidate(cells: pl.Series, reading: Reading, *, forced: bool) -> pl.Series | None:

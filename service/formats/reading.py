@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import charset_normalizer
-
 from service.formats.columnar import read_arrow, read_parquet
 from service.formats.context import Reading, check_expanded, damaged
 from service.formats.delimited import read_delimited
@@ -18,11 +16,12 @@ from service.formats.excel import read_excel
 from service.formats.json_data import table_from_json
 from service.formats.json_text import check_json_size, parse_json_lines
 from service.formats.npy import read_npy
+from service.formats.text import Content, decode
 from worker.features.schema import Layout
 from worker.features.table import Table
 from worker.limits import Limits
 from worker.options import ReaderOptions
-from worker.problems import InvalidData, InvalidOption, UnreadableFile
+from worker.problems import InvalidData, UnreadableFile
 
 Kind = Literal["npy", "parquet", "arrow", "excel", "json", "text"]
 
@@ -38,7 +37,7 @@ _FOREIGN = {
     "a pickle": rb"\x80[\x02-\x05]",
     "a PDF": rb"%PDF-",
     "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
-    "compressed, but not once with gzip": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b",
+    "not compressed with gzip alone": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b",
     "HTML or XML": rb"(?i:\s*<(!doctype|html|\?xml|table))",
 }
 # Delimited text can start with a bracket too: [column],… or {a GUID},…
@@ -51,8 +50,9 @@ _GZIP_STEP = 2**24
 class Upload:
     """Unzipped content of a known kind, and its JSON value if that has been parsed already."""
 
-    content: bytes | mmap.mmap
+    content: Content
     kind: Kind
+    path: Path | None = None  # A file that holds `content`.
     document: Any = None
 
 
@@ -64,7 +64,7 @@ def read_body(source: bytes | Path, limits: Limits) -> dict[str, Any] | Upload:
     document = _parse(upload, limits, None)
     if isinstance(document, dict) and ("data" in document or "dataset_id" in document):
         return document
-    return Upload(b"", "json", document)
+    return Upload(b"", "json", document=document)
 
 
 def read_table(
@@ -89,7 +89,9 @@ def read_table(
         case "json":
             table = table_from_json(_parse(upload, limits, options.encoding), reading)
         case "text":
-            table = read_delimited(_utf8(upload.content, options.encoding, like), reading)
+            usual = like.encoding if like else None
+            text = decode(upload.content, upload.path, encoding=options.encoding, usual=usual)
+            table = read_delimited(text, reading)
     return table if like else table.described()
 
 
@@ -102,9 +104,9 @@ def read_data(
 
 
 def _open(source: bytes | Path, limits: Limits) -> Upload:
-    content = source if isinstance(source, bytes) else _map(source)
+    content, path = (source, None) if isinstance(source, bytes) else (_map(source), source)
     if content[:2] == b"\x1f\x8b":
-        content = _gunzip(content, limits)
+        content, path = _gunzip(content, limits), None
     start = content[:4096]
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
@@ -112,22 +114,22 @@ def _open(source: bytes | Path, limits: Limits) -> Upload:
     if _JSON.match(start.translate(None, _NOT_TEXT)):
         return Upload(content, "json")
     if not start:
-        raise InvalidData("The data is empty. With curl, send a file as --data-binary @FILE.")
+        raise InvalidData("The data is empty.")
     for what, pattern in _FOREIGN.items():
         if re.match(pattern, start):
             raise UnreadableFile(
                 f"The file is {what}. Send delimited text, Excel, Parquet, Arrow, JSON, JSON Lines "
                 "or .npy, gzipped if you like."
             )
-    return Upload(content, "text")
+    return Upload(content, "text", path)
 
 
-def _map(path: Path) -> bytes | mmap.mmap:
+def _map(path: Path) -> Content:
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
 
 
-def _gunzip(content: bytes | mmap.mmap, limits: Limits) -> bytes | mmap.mmap:
+def _gunzip(content: Content, limits: Limits) -> Content:
     """Large content goes to disk, so that a bomb costs no memory on its way to the limit."""
     packed = io.BytesIO(content) if isinstance(content, bytes) else content
     with damaged("gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as stream:
@@ -148,23 +150,4 @@ def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:
     if upload.document is not None:
         return upload.document
     check_json_size(len(upload.content), limits)
-    return parse_json_lines(_utf8(upload.content, encoding), limits)
-
-
-def _utf8(content: bytes | mmap.mmap, encoding: str | None, like: Layout | None = None) -> bytes:
-    raw = bytes(content)
-    if encoding is None:
-        if raw.isascii() and b"\0" not in raw[:64]:
-            return raw
-        encodings = [like.encoding] if like and like.encoding else ["utf_16", "cp1252"]
-        match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", *encodings], threshold=10)
-        if (best := match.best()) is None:
-            raise UnreadableFile(
-                "The file is in no format that we read, nor is it text in UTF-8, UTF-16 or "
-                "Windows-1252. If it is text, name its `encoding`."
-            )
-        return str(best).removeprefix("\ufeff").encode()
-    try:
-        return raw.decode(encoding).removeprefix("\ufeff").encode()
-    except (LookupError, ValueError) as error:
-        raise InvalidOption(f"The file cannot be read with this `encoding`: {error}.") from error
+    return parse_json_lines(bytes(decode(upload.content, None, encoding=encoding).content), limits)

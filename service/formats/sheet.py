@@ -79,68 +79,85 @@ def _guess_top(rows: list[list[str]], shapes: list[str], reading: Reading) -> tu
     used = [shape for shape in shapes if shape.strip()]
     usual = median_high(map(_filled, used[len(used) // 2 :]))
     full = [index for index, shape in enumerate(shapes) if 2 * _filled(shape) > usual]
-    lower = list(zip(*(shapes[index] for index in full[len(full) // 2 :]), strict=True))
+    lower = [shapes[index] for index in full[len(full) // 2 :]]
     numeric = [
-        c for c, kinds in enumerate(lower) if kinds.count(_NUMBER) >= max(1, kinds.count(_WORD))
+        column
+        for column, kinds in enumerate(zip(*lower, strict=True))
+        if kinds.count(_NUMBER) >= max(1, kinds.count(_WORD))
     ]
     if not numeric:
         return full[0], reading.like is None or reading.like.header
-    over = ["".join(shape[column] for column in numeric) for shape in shapes]
-    words, numbers = ([kinds.count(kind) for kinds in over] for kind in (_WORD, _NUMBER))
-    data = next((i for i in full if numbers[i] >= max(1, words[i])), full[-1])
-    above = [i for i in range(data) if words[i] and (i in full or 2 * words[i] > len(numeric))]
-    named = [i for i in above if 2 * words[i] > len(numeric) and not rows[i][0].endswith(":")]
-    if not named and reading.like is None and _numbers_are_names(rows, data, numeric):
-        return data, True
-    if not (above := named or above):
-        return next(i for i in range(data + 1) if i in full or (numbers[i] and not words[i])), False
-    # A blank row ends the titles. Among what follows, the header fits the table best.
-    gap = max((i for i in range(above[-1]) if not shapes[i].strip()), default=-1)
-    width = median_high(len(rows[index]) for index in full if index >= data)
 
-    def fit(index: int) -> tuple[bool, int, bool, bool, int]:
-        row, filled = rows[index], _filled(shapes[index])
-        return index > gap, words[index], filled <= width + 1, not row[0].startswith("# "), filled
+    width = max(len(shape.rstrip()) for shape in lower)
+    headers: dict[int, tuple[int, bool, int]] = {}
+    starts: list[int] = []
+    for index, (row, shape) in enumerate(zip(rows, shapes, strict=True)):
+        if len(row) == width - 1 and _NUMBER not in shape:
+            shape = _BLANK + shape  # R writes no name above its row names.
+        kinds = [shape[column] for column in numeric]
+        words, numbers = kinds.count(_WORD), kinds.count(_NUMBER)
+        if row and row[0].endswith(":"):
+            continue
+        if words > numbers and 2 * (words + (numeric[0] == 0 and shape[0] == _BLANK)) > len(
+            numeric
+        ):
+            headers[index] = (words, not row[0].startswith("# "), -abs(_filled(shape) - width))
+        elif index in full or (numbers and not words):
+            starts.append(index)
+            if numbers and not words and _filled(shape) >= usual:
+                break
+    if headers:
+        # A blank row ends the titles, unless every other row is blank.
+        gaps = [
+            i
+            for i in range(max(headers))
+            if not any(rows[i]) and any(map(any, rows[i + 2 : i + 3]))
+        ]
+        return max(headers, key=lambda i: (i > max(gaps, default=-1), headers[i])), True
+    for index in starts if reading.like is None else ():
+        if _numbers_are_names(rows[index], rows[index + 1 :]):
+            return index, True
+    return min(starts or full), False
 
-    return max(above, key=fit), True
 
-
-def _numbers_are_names(rows: list[list[str]], top: int, numeric: list[int]) -> bool:
+def _numbers_are_names(row: list[str], rest: list[list[str]]) -> bool:
     """Whether a row of numbers is a header: 2021, 2022, 2023, or pandas' 0, 1, 2."""
-
-    def run(row: list[str]) -> list[int]:
-        """A row's numbers, if they are whole and rise in equal steps."""
-        cells = [cell for cell in row if looks_numeric(cell)]
-        values = [int(cell) for cell in cells if cell.isdecimal()]
-        steps = {after - before for before, after in pairwise(values)}
-        rises = len(values) == len(cells) and len(steps) <= 1 and min(steps, default=1) > 0
-        return values if rises else []
-
-    values, below = run(rows[top]), [row for row in rows[top + 1 :] if any(row)]
+    values, below = _even_steps(row), [other for other in rest if any(other)]
     if not values or not below:
         return False
-    if 1900 <= values[0] and values[-1] <= min(2100, values[0] + 10 * (len(values) - 1)):
-        is_alone = len(values) == 1 and len(numeric) > len(values)  # As in: id,2023
-        years = (all(1800 < value < 2200 for value in run(row) or [0]) for row in below)
-        return (len(values) > 1 or is_alone) and not any(years)
+    if values[0] >= 1900 and values[-1] <= min(2100, values[0] + 10 * (len(values) - 1)):
+        more_numbers = sum(map(looks_numeric, below[0])) > len(values)  # As under: id,2023
+        years_below = any(all(1800 < v < 2200 for v in _even_steps(r) or [0]) for r in below)
+        return (len(values) > 1 or (more_numbers and all(row))) and not years_below
+    steps_below = any(len(_even_steps(other)) > 1 for other in below)
     if values != list(range(len(values))):
-        return len(values) >= 8 and not any(map(run, below))
-    fractions = len(below) >= 10 and not any(cell.isdecimal() for cell in below[0][1:])
-    return len(values) >= 2 and (fractions or (len(values) >= 4 and not any(map(run, below))))
+        return len(values) >= 8 and not steps_below
+    under_index = not row[0] and below[0][0] == "0"
+    fractions = len(below) >= 10 and not any(cell.isdecimal() for cell in below[0])
+    return under_index or fractions or (len(values) >= 4 and not steps_below)
+
+
+def _even_steps(row: list[str]) -> list[int]:
+    """A row's numbers, if they are whole and rise in equal steps."""
+    cells = [cell for cell in row if looks_numeric(cell)]
+    values = [int(cell) for cell in cells if cell.isdecimal()]
+    steps = {after - before for before, after in pairwise(values)}
+    rises = len(values) == len(cells) and len(steps) <= 1 and min(steps, default=1) > 0
+    return values if rises else []
 
 
 def sheet_table(
     header: list[str] | None, columns: list[pl.Series], lines: NDArray[np.intp], reading: Reading
 ) -> Table:
     """The table in the rows below the header. `lines` gives each row's place in the file."""
-    blank = _blank_rows(columns)
+    named = max(
+        (place + 1 for place, name in enumerate(header or ()) if name.strip()), default=None
+    )
+    blank = blank_rows(columns[:named])  # A note in the margin makes no row.
     if blank.any():
         columns, lines = pl.DataFrame(columns).filter(~blank).get_columns(), lines[~blank]
     if not len(lines):
-        raise InvalidData(
-            "The file has no rows of data. With curl, send it as --data-binary @FILE or "
-            "-F file=@FILE: -d strips the line ends, and without @ only the name is sent."
-        )
+        raise InvalidData("The file has no rows of data.")
     if len(columns) > 1 and (footer := _footer_rows(columns, lines, reading)):
         reading.note(
             "footer-rows",
@@ -151,7 +168,7 @@ def sheet_table(
     return assemble(header, columns, reading, lines=lines)
 
 
-def _blank_rows(columns: list[pl.Series]) -> NDArray[np.bool_]:
+def blank_rows(columns: list[pl.Series]) -> NDArray[np.bool_]:
     blank = np.ones(len(columns[0]), np.bool_)
     for cells in sorted(columns, key=pl.Series.null_count):
         text = cells.str.strip_chars() if cells.dtype == pl.String else None
@@ -181,7 +198,7 @@ def _sums_up(columns: list[pl.Series], row: int, reading: Reading) -> bool:
     """Whether most numbers in a row are the sum or the mean of those above them."""
     text = {str(place): cells.head(row + 1).cast(pl.String) for place, cells in enumerate(columns)}
     quiet = replace(reading, delimiter=",", notices=[])
-    parsed, _ = read_numerals(text, quiet, forced=(), points=False)
+    parsed, _ = read_numerals(text, quiet, forced=())
     agree = []
     for values, _ in parsed.values():
         if np.isfinite(values[-1]):
@@ -189,4 +206,4 @@ def _sums_up(columns: list[pl.Series], row: int, reading: Reading) -> bool:
                 total = np.nansum(values[:-1])
                 mean = total / np.isfinite(values[:-1]).sum()
                 agree.append(np.isclose(values[-1], [total, mean], rtol=0.01).any())
-    return 2 * sum(agree) >= max(1, len(agree))
+    return bool(2 * sum(agree) >= max(1, len(agree)))

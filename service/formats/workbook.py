@@ -67,5 +67,8 @@ class _Sheet:
                 sheet.write_datetime(row, column, value, self._day)
             elif kind is datetime and value.year >= 1900 and value.tzinfo is None:
                 sheet.write_datetime(row, column, value, self._moment)
+            elif kind is str and value.startswith("<r>"):
+                # write_string takes such text for its own markup, and would not escape it.
+                sheet.write_rich_string(row, column, "<", "r", value[2:])
             else:
                 sheet.write_string(row, column, str(value))

@@ -82,7 +82,8 @@ def write_table(
     if format == "csv":
         return _csv(header, frames)
     if format == "parquet":
-        return _parquet(frames)
+        # Parquet allows one blank name, and a blank first one marks a saved index.
+        return _parquet(frame.rename({table.names[0]: header[0]}) for frame in frames)
     check_fits_a_sheet(table, len(header))
     return write_workbook(header, frames)
 

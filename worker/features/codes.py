@@ -70,6 +70,8 @@ def _sight(position: int, values: NDArray[np.floating[Any]], value: float) -> _S
     gap = min(abs(low - value), abs(high - value))
     if -9 <= value < 0:
         return _Sighting(position, value, times, far=False, apart=low >= 0 and high >= 10)
+    if gap < abs(value) / 2:
+        return _Sighting(position, value, times, far=False, apart=False)
     # On a grid such as -100, 0, 100, 200 the lowest value is just one more step.
     steps = len(np.unique(rest)) - 1
     off_grid = steps > 0 and gap > 3 * (high - low) / steps
@@ -77,4 +79,4 @@ def _sight(position: int, values: NDArray[np.floating[Any]], value: float) -> _S
     if value < 0 <= low and not far:
         with np.errstate(over="ignore", invalid="ignore"):
             far = bool(_NINES.fullmatch(f"{value:.15g}") or (off_grid and gap >= rest.std()))
-    return _Sighting(position, value, times, far=far, apart=gap >= abs(value) / 2)
+    return _Sighting(position, value, times, far=far, apart=True)

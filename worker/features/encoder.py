@@ -107,8 +107,9 @@ class _Steps:
 
     def __init__(self, encoder: Encoder) -> None:
         self.binder = Binder(encoder.inputs, encoder.layout)
-        self.fill, self.offset = np.array(encoder.fill), np.array(encoder.offset)
-        self.divisor = np.array(encoder.divisor)
+        self.fill: NDArray[np.float64] = np.array(encoder.fill)
+        self.offset: NDArray[np.float64] = np.array(encoder.offset)
+        self.divisor: NDArray[np.float64] = np.array(encoder.divisor)
         self._scales = bool(self.offset.any() or (self.divisor != 1).any())
         self._inputs, self._features = encoder.inputs, encoder.features
         self._missing, self._cosine = encoder.missing, encoder.cosine
@@ -148,7 +149,7 @@ class _Steps:
 
 def _one_hot(choice: NDArray[np.int32], size: int) -> NDArray[np.float64]:
     """An unseen category is none of the known ones, so all its features are 0."""
-    block = (choice[:, None] == np.arange(size)).astype(np.float64)
+    block: NDArray[np.float64] = (choice[:, None] == np.arange(size)).astype(np.float64)
     block[choice == MISSING] = np.nan
     return block
 

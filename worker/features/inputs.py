@@ -143,25 +143,25 @@ def _convert(table: Table, column: Input) -> NDArray[np.float64]:
     values = np.full(table.rows, np.nan)
     codes, spellings = table.categories(column.name)
     if column.kind == "date":
-        values = np.array([*map(_days_since_1970, spellings), np.nan])[codes]
+        values = np.array([*map(days_since_1970, spellings), np.nan])[codes]
     unread = np.isnan(values) & (codes >= 0)
     if unread.any():
         row = int(unread.argmax())
         cell = Cell(row=row + 1, value=spellings[codes[row]])
-        if column.kind == "number":
-            raise not_a_number(column.name, cell)
-        raise InvalidData(
-            f"{cell.quote(column.name)}. To cluster on dates, write them like 2024-12-31."
-        )
+        raise (not_a_date if column.kind == "date" else not_a_number)(column.name, cell)
     return values
 
 
-def _days_since_1970(text: str) -> float:
+def days_since_1970(text: str) -> float:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return np.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+
+
+def not_a_date(name: str, cell: Cell) -> InvalidData:
+    return InvalidData(f"{cell.quote(name)}. To cluster on dates, write them like 2024-12-31.")
 
 
 def not_a_number(name: str, cell: Cell) -> InvalidData:

@@ -6,7 +6,7 @@ from typing import get_args
 
 from worker.features import names, roles
 from worker.features.encoder import largest_safe, overflow, unwanted_gap
-from worker.features.inputs import not_a_number
+from worker.features.inputs import days_since_1970, not_a_date, not_a_number
 from worker.features.schema import MISSING_NUMBERS, Column, ColumnReport, Role, TableSummary
 from worker.limits import Limits
 from worker.options import Arrays, Options
@@ -50,8 +50,8 @@ def plan_columns(
 
     resolved = _resolve(summary, options, arrays, by_role)
     _check_arrays(summary.rows, width, options, arrays)
-    _check_k(summary.rows, inputs, options, limits)
     weight = _total_weight(summary.rows, by_role["weight"], arrays)
+    _check_k(summary.rows, inputs, options, arrays, limits)
     if resolved.scale == "none" and options.metric == "euclidean":
         _check_overflow(features, largest_safe(width, weight))
 
@@ -110,11 +110,13 @@ def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
 def _check_feature(column: Column) -> None:
     if column.stray:
         raise not_a_number(column.name, column.stray)
-    if column.kind == "text":
+    if column.example and column.kind == "text":
         raise InvalidData(
-            f"Column {column.name!r} holds text, not numbers. Name it in `categorical` to one-hot "
-            "encode it, or leave it out with `ignore`."
+            f"{column.example.quote(column.name)}, so the column is text, not numbers. Name it in "
+            "`categorical` to one-hot encode it, or leave it out with `ignore`."
         )
+    if column.example and math.isnan(days_since_1970(column.example.value)):
+        raise not_a_date(column.name, column.example)
     if column.maximum - column.minimum == math.inf:
         raise overflow(column.name, column.maximum)
 
@@ -153,7 +155,9 @@ def _check_arrays(rows: int, width: int, options: Options, arrays: Arrays) -> No
         raise InvalidOption(f"Each of `init_centroids` needs {width} values, one for each feature.")
 
 
-def _check_k(rows: int, inputs: list[Column], options: Options, limits: Limits) -> None:
+def _check_k(
+    rows: int, inputs: list[Column], options: Options, arrays: Arrays, limits: Limits
+) -> None:
     name, k = ("k_max", options.k_max) if options.k == "auto" else ("k", options.k)
     if k > limits.max_k:
         raise InvalidOption(f"`{name}` is {k:,}, above the limit of {limits.max_k:,}.")
@@ -161,6 +165,8 @@ def _check_k(rows: int, inputs: list[Column], options: Options, limits: Limits) 
         return
     if k > rows:
         raise InvalidData(f"k is {k:,}, but the data has only {rows:,} rows. Lower k.")
+    if arrays.weights and k > (fitted := rows - arrays.weights.count(0)):
+        raise InvalidData(f"k is {k:,}, but only {fitted:,} rows have a weight above 0. Lower k.")
     combinations = 1
     for column in inputs:
         values = (column.distinct or rows) + (column.missing > 0 and options.missing == "mean")

@@ -92,7 +92,7 @@ def prepare(
     if kept is not None:
         weights = None if weights is None else weights[kept]
         classes = classes and Categories(classes.codes[kept], classes.names)
-        _require_rows(len(kept) if weights is None else np.count_nonzero(weights))
+        _require_rows(len(kept) if weights is None else int(np.count_nonzero(weights)))
         warnings.append(_unlabelled_warning(encoder, table.rows, kept))
     counts = {column.name: count for column, count in zip(inputs, filled, strict=True) if count}
     return Prepared(

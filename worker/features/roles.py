@@ -69,11 +69,13 @@ def assign_roles(
     else:
         verdicts = {c.name: _infer(c, summary) for c in summary.columns}
         verdicts |= _margin_notes(summary) | _earlier_results(summary.columns)
-    if options.features:
+    if options.features is not None:
         unasked: Verdict = ("ignored", "not named in `features`")
         verdicts |= {name: unasked for name, (role, _) in verdicts.items() if role == "feature"}
     verdicts |= asked
-    if not any(role in ("feature", "categorical") for role, _ in verdicts.values()):
+    if options.features is None and not any(
+        role in ("feature", "categorical") for role, _ in verdicts.values()
+    ):
         # One row, or many copies of it, can still make one cluster.
         only: Verdict = ("feature", "constant, but no other column can be used")
         verdicts |= {name: only for name, (role, _) in verdicts.items() if role == "constant"}

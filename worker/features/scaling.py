@@ -36,13 +36,14 @@ def _fill_gaps(values: Values, weights: Values | None) -> Values:
     if not gaps.any():
         return _average(values, weights)
     values[gaps] = 0
-    present = _average(~gaps, weights)
-    mean = _average(values, weights) / np.where(present > 0, present, 1)
+    shares = 1 if weights is None else weights
+    present = (~gaps * shares).sum(axis=1)
+    mean: Values = (values * shares).sum(axis=1) / np.where(present > 0, present, 1)
     np.copyto(values, mean[:, None], where=gaps)
     return mean
 
 
-def _average(values: NDArray[np.float64 | np.bool_], weights: Values | None) -> Values:
+def _average(values: Values, weights: Values | None) -> Values:
     return np.asarray(np.average(values, axis=1, weights=weights), np.float64)
 
 
@@ -54,7 +55,7 @@ def _deviation(values: Values, mean: Values, weights: Values | None) -> Values:
 def _quartiles(values: Values, weights: Values | None) -> Values:
     shares = np.array([0.25, 0.5, 0.75])
     if weights is None:
-        return np.quantile(values, shares, axis=1)
+        return np.asarray(np.quantile(values, shares, axis=1))
     copies = weights / min(1.0, weights.min())
     ranks = shares * (copies.sum() - 1)
     quartiles = np.empty((len(shares), len(values)))

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from worker.problems import Notice
 
+Mark = Literal[".", ","]
 MissingPolicy = Literal["mean", "drop", "error"]
 Role = Literal[
     "feature",
@@ -41,7 +42,7 @@ class Layout(BaseModel):
     is_matrix: bool = False
     header: bool = True
     delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     encoding: str | None = None
     sheet: str | None = None
     na_values: list[str] | None = None
@@ -73,6 +74,7 @@ class Column(BaseModel):
     counter: bool = Field(default=False, description="Each value is the one above plus 1.")
     padded: bool = Field(default=False, description="Written with leading zeros.")
     stray: Cell | None = Field(default=None, description="The first cell that is no finite number.")
+    example: Cell | None = Field(default=None, description="The first cell, of text or dates.")
     code: float | None = Field(default=None, description="A number that stands for missing.")
     suspect: float | None = Field(default=None, description="A number that may stand for missing.")
 

@@ -52,10 +52,7 @@ def _describe_group(values: Floats, names: Sequence[str]) -> list[Column]:
     distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (missing < rows)
     whole = ~(np.floor(ordered) < ordered).any(axis=1)
     facts = (missing, ordered[:, 0], highest, distinct, whole)
-    return [
-        _number_column(*column)
-        for column in zip(names, values, *(fact.tolist() for fact in facts), strict=True)
-    ]
+    return list(map(_number_column, names, values, *(fact.tolist() for fact in facts)))
 
 
 def _describe_large_matrix(numbers: Floats, names: Sequence[str]) -> list[Column]:
@@ -67,10 +64,7 @@ def _describe_large_matrix(numbers: Floats, names: Sequence[str]) -> list[Column
         for block in np.array_split(numbers, numbers.size // _GROUP_CELLS):
             missing += np.isnan(block).sum(axis=0)
     facts = (missing, lowest, highest)
-    return [
-        _number_column(*column)
-        for column in zip(names, numbers.T, *(fact.tolist() for fact in facts), strict=True)
-    ]
+    return list(map(_number_column, names, numbers.T, *(fact.tolist() for fact in facts)))
 
 
 def _number_column(
@@ -103,8 +97,8 @@ def _number_column(
 
 def describe_text(name: str, cells: pl.Series, missing_words: Sequence[str]) -> Column:
     text = cells.cast(pl.String).str.strip_chars()
-    gaps = text.is_in(["", *missing_words]).fill_null(True)
-    missing = int(gaps.sum())
+    gaps = text.is_in(["", *missing_words]).fill_null(True).to_numpy()
+    missing = int(np.count_nonzero(gaps))
     present = text.filter(~gaps) if missing else text
     sample = present.head(50).to_list()
     is_date = 2 * sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample)
@@ -112,8 +106,9 @@ def describe_text(name: str, cells: pl.Series, missing_words: Sequence[str]) -> 
         name=name,
         kind="empty" if not sample else "date" if is_date else "text",
         missing=missing,
-        first_missing=int(gaps.to_numpy().argmax()) + 1 if missing else None,
+        first_missing=int(gaps.argmax()) + 1 if missing else None,
         distinct=present.n_unique(),
+        example=Cell(row=int(gaps.argmin()) + 1, value=sample[0][:100]) if sample else None,
     )
 
 

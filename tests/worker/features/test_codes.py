@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from tests.uploads import columns, prepared, records, warnings
+
+READINGS = np.linspace(0.5, 12, 30).tolist()
+BALANCES = np.linspace(0, 5000, 30).tolist()
+
+
+def filled(data, **options):
+    return [column.filled for column in prepared(data, **options).columns]
+
+
+def table(*values):
+    return records(v=values, other=[row % 3 for row in range(len(values))])
+
+
+@pytest.mark.parametrize(
+    ("rest", "code"),
+    [(READINGS, -200), (READINGS, -99.9), (BALANCES, -999), ([-20, -3.5, 4, 31], -9999)],
+)
+def test_an_unmistakable_code_counts_as_missing_but_stays_in_the_table(rest, code):
+    data = table(*rest, code, code)
+    assert prepared(data).encoder.offset[0] == pytest.approx(np.mean(rest))
+    assert filled(data) == [2, 0]
+    assert str(code) in warnings(data)["missing-code"]
+    assert columns(data)["v"][-1] == code
+    assert filled(data, na_values=["NA"]) == [0, 0]
+
+
+def test_a_code_that_is_plain_in_one_column_counts_in_its_neighbours():
+    assert filled(records(a=[*READINGS, -200, -200, 1], b=[*BALANCES, 1, 1, -200])) == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        ([*BALANCES, -200, -200], -200),
+        ([*READINGS, -999], -999),
+        ([*READINGS, -1, -1], -1),
+        ([*READINGS, 9999, 9999], 9999),
+    ],
+)
+def test_a_doubtful_code_stays_a_number_and_the_warning_says_what_to_send(values, code):
+    assert filled(table(*values)) == [0, 0]
+    assert f"na_values={code}" in warnings(table(*values))["possible-missing-code"]
+    assert filled(table(*values), na_values=[str(code)]) == [values.count(code), 0]
+
+
+@pytest.mark.parametrize(
+    "values", [[-200, -200, -180, 50], [-100, -100, 0, 100], [-1, -1, 0, 1], [-217, -217, 1, 2]]
+)
+def test_ordinary_negative_numbers_stay(values):
+    assert filled(table(*values)) == [0, 0]
