@@ -10,14 +10,11 @@ from worker.core.compiler import inlined
 from worker.core.simd import (
     STRIP,
     Vec,
-    fma,
     load_strip,
     load_widened,
     narrow,
     prefetch,
-    splat_strip,
     store,
-    total,
 )
 
 Array = NDArray[Any]
@@ -42,9 +39,6 @@ class Data(NamedTuple):
     @property
     def rows(self) -> Array:
         return self.single if len(self.single) else self.double
-
-    def subset(self, indices: Array, weights: Array) -> "Data":
-        return wrap(self.rows[indices], weights, spherical=self.spherical)
 
     def row_weights(self) -> Array:
         return self.weights if len(self.weights) else np.ones(self.n)
@@ -127,17 +121,6 @@ def framed_strip_of(data: Data, row: int, feature: int) -> Vec:
 def copy_row(data: Data, row: int, point: Array) -> None:
     for feature in range(0, data.d, STRIP):
         store(point, feature, strip_of(data, row, feature))
-
-
-@inlined
-def squared_distance(data: Data, row: int, centroids: Array, cluster: int) -> float:
-    """By direct float64 subtraction. Rows of `centroids` are padded with zeros to whole strips."""
-    squares = splat_strip(0.0)
-    for feature in range(0, data.d, STRIP):
-        centroid = load_strip(centroids, cluster * centroids.shape[1] + feature)
-        offset = strip_of(data, row, feature) - centroid
-        squares = fma(offset, offset, squares)
-    return total(squares)
 
 
 @inlined

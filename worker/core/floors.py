@@ -8,70 +8,58 @@ import math
 
 import numpy as np
 
+from worker.core.coarse import Codes, block_products, encode_centroids, encode_tile
 from worker.core.compiler import inlined, lean_kernel
-from worker.core.data import Array, Data, framed_strip_of
-from worker.core.partition import BATCH, WORK, Partition
+from worker.core.crew import Crew
+from worker.core.data import Array, Data
+from worker.core.exact import squared_distance
+from worker.core.partition import BATCH, WORK, Partition, row_work
 from worker.core.scan import (
     SLACK,
+    at_least,
+    at_most,
     distance_bounds,
+    exact_work,
     group_size,
+    keep_floors,
     longest_norm,
+    pad_queue,
+    post_bounds,
+    post_floor,
+    posted,
+    rank,
     record,
     scan_queue,
     settle_exactly,
 )
 from worker.core.simd import (
-    STRIP,
+    HAS_DOT_BYTES,
     TILE,
     fma,
     least,
     load,
     minimum,
     splat,
-    splat_strip,
+    sqrt,
     store,
-    total,
 )
-from worker.core.tiles import BLOCK, OUT_OF_REACH
-
-# A row costs about this many times more against one group at a time than in a tile.
-_SPARSE_COST = 3
+from worker.core.tiles import BLOCK, OUT_OF_REACH, load_tile, score_error
 
 
-@lean_kernel
-def spend_drift_by_group(part: Partition) -> None:
-    """Note each group's largest drift, and each centroid's own."""
-    size = group_size(part)
-    for group in range(part.floors.shape[1]):
-        part.group_decay[group] = 0
-    for cluster in range(part.k):
-        part.decay[cluster] = part.drift[cluster] * (1 + SLACK)
-        part.group_decay[cluster // size] = max(
-            part.group_decay[cluster // size], part.decay[cluster]
-        )
-        part.stirred[cluster] = 1
-        part.drift[cluster] = 0
+def sweep_wide(data: Data, part: Partition, crew: Crew) -> None:
+    """Spend the centroids' drift, and label the rows that it leaves in doubt."""
+    part.decay[:] = np.minimum(part.drift * (1 + SLACK), OUT_OF_REACH)
+    part.drift[:], part.stirred[:] = 0, 1
+    starts = np.arange(0, part.k, group_size(part))
+    group_decay = np.zeros(part.floors.shape[1], np.float32)
+    group_decay[: len(starts)] = np.maximum.reduceat(part.decay, starts)
+    args = (data, part, group_decay, encode_centroids(part.packed))
+    crew.run(_sweep_rows, args, data.n, row_work(data.d, part.k), len(part.tallies))
 
 
 @inlined
-def _row_scores(row: Array, part: Partition, first: int) -> tuple[float, ...]:
-    """The scores of one framed row against a block, with the features in the lanes."""
-    pitch = part.packed.shape[1]
-    c, n = part.packed[first:], part.norms[first:]
-    s0 = s1 = s2 = s3 = s4 = s5 = splat(np.float32(0))
-    for j in range(0, pitch, TILE):
-        x = load(row, j)
-        s0, s1 = fma(x, load(c, j), s0), fma(x, load(c, pitch + j), s1)
-        s2, s3 = fma(x, load(c, 2 * pitch + j), s2), fma(x, load(c, 3 * pitch + j), s3)
-        s4, s5 = fma(x, load(c, 4 * pitch + j), s4), fma(x, load(c, 5 * pitch + j), s5)
-    return (
-        n[0] + total(s0),
-        n[1] + total(s1),
-        n[2] + total(s2),
-        n[3] + total(s3),
-        n[4] + total(s4),
-        n[5] + total(s5),
-    )
+def _coarse_work(d: int, k: int) -> float:
+    return 100 + 1.3 * d + k * (d + 30) / 115
 
 
 @inlined
@@ -83,71 +71,111 @@ def _count_doubtful(floors: Array, upper: float) -> int:
 
 
 @inlined
-def _rescore_doubtful(data: Data, part: Partition, chunk: int, row: int, longest: float) -> None:
-    """Label a row from its own group and from those whose floor is not above its distance."""
-    floors, framed, size = part.floors[row], part.tile[chunk], group_size(part)
-    squares = splat_strip(np.float32(0))
-    for feature in range(0, part.packed.shape[1], STRIP):
-        strip = framed_strip_of(data, row, feature)
-        store(framed, feature, strip)
-        squares = fma(strip, strip, squares)
-    lengths = splat(total(squares))
-    groups, own = -(-part.k // size), part.labels[row] // size
-    nearest, best, second = 0, np.float32(OUT_OF_REACH), np.float32(OUT_OF_REACH)
-    upper, unseen = np.float32(math.inf), np.float32(math.inf)
-    for turn in range(groups):
-        # The own group goes first, and gives the distance that the others have to beat.
-        group = own + turn if own + turn < groups else own + turn - groups
-        if floors[group] > upper:
-            unseen = min(unseen, floors[group])
+def _settle_rivals(
+    data: Data, part: Partition, chunk: int, row: int, scores: Array, lane: int, upper: float
+) -> tuple[int, float, float]:
+    """Measure in float64 the few centroids whose least score is within the last row of `scores`."""
+    nearest, best, second = 0, math.inf, math.inf
+    size = group_size(part)
+    for group in range(-(-part.k // size)):
+        if part.floors[row, group] > upper:
             continue
-        floor = np.float32(OUT_OF_REACH)
-        for first in range(group * size, min((group + 1) * size, part.k), BLOCK):
-            scores = _row_scores(framed, part, first)
-            for i in range(BLOCK):
-                floor, second = min(floor, scores[i]), min(second, max(best, scores[i]))
-                if scores[i] < best:
-                    nearest, best = first + i, scores[i]
-        bounds = distance_bounds(data.d, lengths, splat(best), splat(floor), longest)
-        upper, floors[group] = least(bounds[0]), least(bounds[1])
-        part.counters[chunk, WORK] += 60 + size * data.d * _SPARSE_COST // 30
-    runner_up = least(distance_bounds(data.d, lengths, splat(best), splat(second), longest)[1])
-    bound, lower = np.float64(upper), np.float64(min(runner_up, unseen))
-    if not bound < lower:
-        nearest, bound, lower = settle_exactly(data, part, chunk, row)
-    floors[nearest // size] = max(floors[nearest // size], lower)
-    floors[-1] = bound
-    record(data, part, chunk, row, nearest, bound, lower)
+        for cluster in range(group * size, min((group + 1) * size, part.k)):
+            if scores[cluster, lane] <= scores[-1, lane]:
+                distance = squared_distance(data, row, part.centroids, cluster)
+                second = min(second, max(best, distance))
+                if distance < best:
+                    nearest, best = cluster, distance
+                part.counters[chunk, WORK] += exact_work(data.d, 1)
+    return nearest, at_most(data, best), min(at_least(data, second), upper)
 
 
 @lean_kernel
-def sweep_by_floors(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
-    queue, longest = part.queue[chunk], longest_norm(part)
-    groups = -(-part.k // group_size(part))
+def _scan_coarsely(data: Data, part: Partition, codes: Codes, chunk: int, count: int) -> int:
+    """Label the queued rows that bytes can decide or nearly so; return how many stay queued."""
+    queue, tile, longest = part.queue[chunk], part.tile[chunk], longest_norm(part)
+    results, size = tile[part.packed.shape[1] :], group_size(part)
+    scores = tile[-(part.k + BLOCK + 1) :]
+    groups, left = -(-part.k // size), 0
+    affordable = row_work(data.d, part.k) / exact_work(data.d, 1)
+    pad_queue(queue, count)
+    for head in range(0, count, TILE):
+        lengths = load_tile(data, queue, head, tile)
+        steps, errors = encode_tile(tile, data.d)
+        extents = sqrt(lengths)
+        best = second = ceiling = splat(np.float32(OUT_OF_REACH))
+        winners = splat(np.int32(0))
+        for group in range(groups):
+            floor = splat(np.float32(OUT_OF_REACH))
+            for first in range(group * size, min((group + 1) * size, part.k), BLOCK):
+                products = block_products(tile, data.d, codes, first)
+                for i in range(BLOCK):
+                    j = np.uintp(first + i)
+                    score = fma(products[i], steps * codes.steps[j], part.norms[j])
+                    margin = fma(errors, codes.lengths[j], extents * codes.errors[j])
+                    ceiling, score = minimum(score + margin, ceiling), score - margin
+                    best, second, winners = rank(score, first + i, best, second, winners)
+                    floor = minimum(score, floor)
+                    store(scores, (first + i) * TILE, score)
+            post_floor(data, results, group, lengths, floor, longest)
+        post_bounds(
+            part, chunk, distance_bounds(data.d, lengths, ceiling, second, longest), winners
+        )
+        store(
+            scores[-1],
+            0,
+            fma(score_error(data.d, lengths, lengths + ceiling, longest), 3.0, ceiling),
+        )
+        for lane in range(min(TILE, count - head)):
+            row = queue[head + lane]
+            nearest, upper, lower = posted(part, chunk, lane)
+            keep_floors(part.floors[row], groups, results, lane, upper, lower)
+            if not upper < lower:
+                if _count_doubtful(part.floors[row], upper) > min(affordable, groups // 2):
+                    queue[left] = row
+                    left += 1
+                    continue
+                nearest, upper, lower = _settle_rivals(data, part, chunk, row, scores, lane, upper)
+                keep_floors(part.floors[row], groups, results, lane, upper, lower)
+            record(data, part, chunk, row, nearest, upper, lower)
+    part.counters[chunk, WORK] += int(count * _coarse_work(data.d, part.k))
+    return left
+
+
+@inlined
+def _wear_down(part: Partition, group_decay: Array, row: int) -> int:
+    """Charge a row's bounds with the drift; return how many groups may now hold a nearer centroid."""
+    floors = part.floors[row]
+    upper = np.float32((floors[-1] + part.decay[part.labels[row]]) * (1 + SLACK))
+    floors[-1] = math.inf
+    lowest = splat(np.float32(math.inf))
+    for first in range(0, len(floors), TILE):
+        worn = load(floors, first) * (1 - SLACK) - load(group_decay, first)
+        store(floors, first, worn)
+        lowest = minimum(lowest, worn)
+    floors[-1] = upper
+    part.gaps[row] = least(lowest) - upper
+    return 0 if part.gaps[row] > 0 else max(1, _count_doubtful(floors, upper))
+
+
+@lean_kernel
+def _sweep_rows(
+    data: Data, part: Partition, group_decay: Array, codes: Codes, chunk: int, start: int, stop: int
+) -> None:
+    queue = part.queue[chunk]
+    tiled_work = _coarse_work(data.d, part.k) if HAS_DOT_BYTES else row_work(data.d, part.k)
+    affordable = tiled_work / exact_work(data.d, group_size(part))
     count = 0
     for row in range(start, stop):
-        doubtful, floors = groups, part.floors[row]
-        if part.labels[row] < part.k:
-            upper = np.float32((floors[-1] + part.decay[part.labels[row]]) * (1 + SLACK))
-            floors[-1] = math.inf
-            lowest = splat(np.float32(math.inf))
-            for first in range(0, len(floors), TILE):
-                worn = load(floors, first) * (1 - SLACK) - load(part.group_decay, first)
-                store(floors, first, worn)
-                lowest = minimum(lowest, worn)
-            floors[-1] = upper
-            part.gaps[row] = least(lowest) - upper
-            if part.gaps[row] > 0:
-                continue
-            doubtful = _count_doubtful(floors, upper)
-        if doubtful * _SPARSE_COST < groups:
-            _rescore_doubtful(data, part, chunk, row, longest)
-            continue
-        queue[count] = row
-        count += 1
-        if count == BATCH:
+        doubtful = _wear_down(part, group_decay, row) if part.labels[row] < part.k else part.k
+        if doubtful >= affordable:
+            queue[count] = row
+            count += 1
+        elif doubtful:
+            settle_exactly(data, part, chunk, row, np.intp(part.labels[row]))
+        if count == BATCH or row == stop - 1:
+            if HAS_DOT_BYTES:
+                count = _scan_coarsely(data, part, codes, chunk, count)
             scan_queue(data, part, chunk, count)
             count = 0
-    if count:
-        scan_queue(data, part, chunk, count)
     part.counters[chunk, WORK] += (stop - start) * (20 + part.floors.shape[1] // 2)

@@ -9,7 +9,8 @@ import numpy as np
 
 from worker.core.compiler import driver, inlined, lean_kernel
 from worker.core.crew import Crew
-from worker.core.data import Data, copy_row, squared_distance, weight_of
+from worker.core.data import Data, copy_row, weight_of
+from worker.core.exact import squared_distance
 from worker.core.lloyd import recentre, sweep
 from worker.core.partition import (
     COUNT,
@@ -19,7 +20,6 @@ from worker.core.partition import (
     Partition,
     distances_from,
     find_mean,
-    inertia_of,
     place,
     relabel,
 )
@@ -95,21 +95,12 @@ def _move_rows(data: Data, part: Partition, _chunk: int, start: int, stop: int) 
 
 
 @driver
-def polish(
-    data: Data, part: Partition, crew: Crew | None, rounds: int, target: float, hope: float
-) -> bool:
-    """Alternate Hartigan's moves with K-Means steps; return whether both came to rest."""
-    inertia = inertia_of(part)
-    for _ in range(rounds):
-        recentre(data, part)
-        _note_masses(part)
-        if crew is None:
-            _move_rows(data, part, 0, 0, data.n)
-        else:
-            crew.run(_move_rows, (data, part), data.n, part.k * (data.d + 12) / 8, 1)
-        if sweep(data, part, crew) == 0:
-            return True
-        gain, inertia = inertia - inertia_of(part), inertia_of(part)
-        if inertia - target > hope * gain:
-            break
-    return False
+def move_rows(data: Data, part: Partition, crew: Crew | None) -> int:
+    """A K-Means step with Hartigan's moves in between; return how many rows changed cluster."""
+    recentre(data, part)
+    _note_masses(part)
+    if crew is None:
+        _move_rows(data, part, 0, 0, data.n)
+    else:
+        crew.run(_move_rows, (data, part), data.n, part.k * (data.d + 12) / 8, 1)
+    return sweep(data, part, crew)

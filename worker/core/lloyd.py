@@ -1,9 +1,9 @@
 """K-Means: label the rows, move each centroid to its rows' mean, and repeat."""
 
-from worker.core.compiler import driver, lean_kernel
+from worker.core.compiler import driver, inlined, lean_kernel
 from worker.core.crew import Crew
-from worker.core.data import Data, copy_row, weight_of
-from worker.core.floors import spend_drift_by_group, sweep_by_floors
+from worker.core.data import Data, copy_row, prefetch_strip, weight_of
+from worker.core.floors import sweep_wide
 from worker.core.gaps import spend_drift, sweep_by_gaps
 from worker.core.partition import (
     COST,
@@ -15,15 +15,16 @@ from worker.core.partition import (
     count_row,
     find_mean,
     has_empty,
-    inertia_of,
     merge_chunks,
-    pass_work,
     place,
+    row_work,
 )
-from worker.core.simd import fill
+from worker.core.simd import STRIP, fill, load_strip, total
 
 # A squared shift below this share of a cluster's variance is rounding, and not worth a sweep.
 _NEGLIGIBLE = 1e-24
+# Each recount gains float64's sixteen digits; what is left after these is its last bit flickering.
+_RECOUNTS = 4
 
 
 @driver
@@ -32,24 +33,20 @@ def sweep(data: Data, part: Partition, crew: Crew | None) -> int:
     if crew is None:
         spend_drift(data, part)
         sweep_by_gaps(data, part, 0, 0, data.n)
+    elif len(part.floors):
+        sweep_wide(data, part, crew)
     else:
-        if len(part.floors):
-            spend_drift_by_group(part)
-        else:
-            spend_drift(data, part)
-        crew.run(
-            sweep_by_floors if len(part.floors) else sweep_by_gaps,
-            (data, part),
-            data.n,
-            pass_work(1, data.d, part.k),
-            len(part.tallies),
-        )
+        spend_drift(data, part)
+        crew.run(sweep_by_gaps, (data, part), data.n, row_work(data.d, part.k), len(part.tallies))
     return merge_chunks(part)
 
 
 @lean_kernel
 def _measure_rows(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
+    ahead = 2 + 512 // data.d
     for row in range(start, stop):
+        for feature in range(0, data.d, STRIP):
+            prefetch_strip(data, row + ahead, feature)
         part.squared[row] = count_row(data, part, chunk, row, part.labels[row], 1)
     part.counters[chunk, WORK] += (stop - start) * (14 + data.d // 2)
 
@@ -73,23 +70,35 @@ def measure(data: Data, part: Partition, crew: Crew | None) -> None:
     merge_chunks(part)
 
 
+@inlined
+def _is_off_centre(data: Data, part: Partition, cluster: int) -> bool:
+    """Also leaves the mean in the scratch point."""
+    point, tally = part.point[0], part.tallies[0, cluster]
+    find_mean(data, part, cluster, point)
+    shift = 0.0
+    for feature in range(0, data.d, STRIP):
+        offset = load_strip(point, feature) - load_strip(part.centroids[cluster], feature)
+        shift += total(offset * offset)
+    return shift > 0 and bool(shift * tally[MASS] > _NEGLIGIBLE * tally[COST])
+
+
 @lean_kernel
-def recentre(data: Data, part: Partition) -> bool:
-    """Move each centroid to its rows' mean; return whether any had to move."""
-    point, moved = part.point[0], False
+def _at_rest(data: Data, part: Partition) -> bool:
     for cluster in range(part.k):
-        tally = part.tallies[0, cluster]
-        if tally[STALE]:
-            find_mean(data, part, cluster, point)
-            shift = 0.0
-            for feature in range(data.d):
-                shift += (point[feature] - part.centroids[cluster, feature]) ** 2
-            if shift > 0 and shift * tally[MASS] > _NEGLIGIBLE * tally[COST]:
-                place(data, part, cluster, point)
-                moved = True
-            tally[STALE] = 0
+        if part.tallies[0, cluster, COUNT] == 0 or _is_off_centre(data, part, cluster):
+            return False
+    return True
+
+
+@lean_kernel
+def recentre(data: Data, part: Partition) -> None:
+    """Move each centroid to its rows' mean."""
+    for cluster in range(part.k):
+        if part.tallies[0, cluster, STALE]:
+            if _is_off_centre(data, part, cluster):
+                place(data, part, cluster, part.point[0])
+            part.tallies[0, cluster, STALE] = 0
             part.counters[0, WORK] += 60 + 4 * data.d
-    return moved
 
 
 @lean_kernel
@@ -127,49 +136,23 @@ def step(data: Data, part: Partition, crew: Crew | None) -> int:
     return sweep(data, part, crew)
 
 
-@driver
-def descend(
-    data: Data,
-    part: Partition,
-    crew: Crew | None,
-    max_iter: int,
-    tolerance: float,
-    target: float,
-    hope: float,
-) -> bool:
-    """Iterate until no row moves, and return whether that happened.
+def converge(data: Data, part: Partition, crew: Crew, max_iter: int, work: float) -> bool:
+    """Iterate on labelled rows until each centroid is its rows' mean, by a fresh count too.
 
-    Stops early when an iteration gains less than `tolerance` of the inertia (0 never does), or
-    so little that `target` is out of reach.
+    Return whether that happened within `max_iter` and `work`. Either way the partition ends
+    measured, with every row at its nearest centroid.
     """
-    inertia = inertia_of(part)
-    for _ in range(max_iter):
-        if step(data, part, crew) == 0:
+    part.counters[0, WORK] = 0
+    for _ in range(_RECOUNTS):
+        moved = True
+        while moved and max_iter > 0 and part.counters[0, WORK] < work:
+            moved, max_iter = step(data, part, crew) > 0, max_iter - 1
+        measure(data, part, crew)
+        if _at_rest(data, part):
             return True
-        gain, inertia = inertia - inertia_of(part), inertia_of(part)
-        if (tolerance > 0 and gain < tolerance * inertia) or inertia - target > hope * max(
-            gain, 0.0
-        ):
-            break
-    return False
-
-
-def converge(data: Data, part: Partition, crew: Crew, max_iter: int) -> bool:
-    """Iterate on labelled rows until each centroid is its rows' mean by a fresh count too.
-
-    Return whether that happened within `max_iter`. Either way the partition ends measured, with
-    every row at its nearest centroid.
-    """
-    recounts = 0
-    for _ in range(max_iter):
-        if step(data, part, crew) == 0:
-            measure(data, part, crew)
-            recounts += 1
-            if recounts == 3 or not recentre(data, part):
-                return not has_empty(part)
-            sweep(data, part, crew)
-    measure(data, part, crew)
-    return False
+        if moved:
+            return False
+    return not has_empty(part)
 
 
 def occupy(data: Data, part: Partition, crew: Crew) -> bool:

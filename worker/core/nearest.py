@@ -5,9 +5,10 @@ import numpy as np
 from worker.core.compiler import compiling, lean_kernel
 from worker.core.control import Control
 from worker.core.crew import Crew
-from worker.core.data import Array, Data, copy_row, round_up, squared_distance, wrap
+from worker.core.data import Array, Data, round_up, wrap
+from worker.core.exact import nearest_two
 from worker.core.lloyd import measure, sweep
-from worker.core.partition import allocate, distances_from, nearest_two, restart
+from worker.core.partition import allocate, restart
 from worker.core.simd import STRIP
 
 # Up to this many row-centroid pairs, setting up the float32 filter costs more than it saves.
@@ -20,7 +21,7 @@ def assign(rows: Array, centroids: Array, control: Control | None = None) -> tup
     if len(rows) <= 4 or len(rows) * k * (1 + d // STRIP) <= _FEW_PAIRS:
         return _assign_directly(wrap(rows, framed=False), centroids)
     data, crew = wrap(rows), Crew(control or Control(), timed=False)
-    part = allocate(data, k, shared=True, floors=False)
+    part = allocate(data, k, shared=True)
     restart(data, part, np.array(centroids, np.float64, order="C"))
     sweep(data, part, crew)
     measure(data, part, crew)
@@ -28,29 +29,22 @@ def assign(rows: Array, centroids: Array, control: Control | None = None) -> tup
 
 
 def _assign_directly(data: Data, centroids: Array) -> tuple[Array, Array]:
-    k, d = centroids.shape
-    padded, columns = np.zeros((k, round_up(d, STRIP))), np.zeros((d, round_up(k)))
-    padded[:, :d], columns[:, :k] = centroids, centroids.T
+    padded = np.zeros((len(centroids), round_up(data.d, STRIP)))
+    padded[:, : data.d] = centroids
     labels, squared = np.empty(data.n, np.int32), np.empty(data.n)
-    _label_rows(data, padded, columns, np.empty(round_up(d) + round_up(k)), labels, squared)
+    _label_rows(data, padded, labels, squared)
     return labels, squared
 
 
 @lean_kernel
-def _label_rows(
-    data: Data, centroids: Array, columns: Array, scratch: Array, labels: Array, squared: Array
-) -> None:
-    point, distances = scratch[: centroids.shape[1]], scratch[centroids.shape[1] :]
+def _label_rows(data: Data, centroids: Array, labels: Array, squared: Array) -> None:
     for row in range(data.n):
-        copy_row(data, row, point)
-        distances_from(point, columns, len(centroids), distances)
-        labels[row] = nearest_two(distances, len(centroids))[0]
-        squared[row] = squared_distance(data, row, centroids, labels[row])
+        labels[row], squared[row], _ = nearest_two(data, row, centroids, 0, len(centroids))
 
 
 def warm_up() -> None:
     """Compile or load what `assign` needs."""
-    rows = np.arange(_FEW_PAIRS, dtype=np.float64).reshape(-1, 1)
+    rows = np.random.default_rng(0).random((1000, 64))
     with compiling(everything=False):
-        assign(rows[:1], rows[:2])
-        assign(rows, rows[:2])
+        for sample in (rows[:1], rows[:, :2], rows):  # direct, narrow and wide
+            assign(sample, rows[:30, : sample.shape[1]])

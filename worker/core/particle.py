@@ -1,77 +1,70 @@
-"""What happens to one particle on one set of rows: where it starts, and how it is refined."""
+"""Takes a particle's position to the rows: scores it, or improves it."""
 
-import math
 import threading
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from worker.core.crew import Crew
 from worker.core.data import Array, Data
 from worker.core.lloyd import recentre, step, sweep
+from worker.core.objective import objective_of
 from worker.core.partition import Partition, allocate, centroids_of, pass_work, restart
-from worker.core.relocation import Turn, improve, improve_alone, new_survey, score
+from worker.core.proposal import new_survey
+from worker.core.relocation import Turn, improve, improve_alone
 
-# Up to here a whole turn is one compiled call, and short enough to wait for on a cancel.
-_SMALL_PASS_WORK = 1.5e7
+# Up to here a whole turn is one compiled call, and still short enough to wait for on a cancel.
+_SMALL_PASS_WORK = 8e6
+# Below this, handing a particle to another thread costs more than it saves.
+_TINY_PASS_WORK = 8e3
 
 
-def is_small(n: int, d: int, k: int) -> bool:
-    return pass_work(n, d, k) <= _SMALL_PASS_WORK
-
-
-@dataclass
 class Refiner:
     """On small data particles run side by side, each alone. On large data they take turns."""
 
-    data: Data
-    k: int
-    crew: Crew
-    alone: bool
-    _rooms: threading.local = field(default_factory=threading.local)
+    def __init__(self, data: Data, k: int, crew: Crew, *, shared: bool = False) -> None:
+        work = pass_work(data.n, data.d, k)
+        self.data, self.k, self.crew = data, k, crew
+        self._alone = work <= _SMALL_PASS_WORK and not shared
+        self.particles_at_once = (
+            crew.control.threads if self._alone and work > _TINY_PASS_WORK else 1
+        )
+        self._rooms = threading.local()
 
-    def room(self, name: str) -> Partition:
+    def _room(self, name: str) -> Partition:
         """A partition that this thread reuses."""
-        if not hasattr(self._rooms, name):
-            setattr(self._rooms, name, allocate(self.data, self.k, shared=not self.alone))
-        return getattr(self._rooms, name)  # type: ignore[no-any-return]
+        rooms: dict[str, Partition] = vars(self._rooms)
+        if name not in rooms:
+            rooms[name] = allocate(self.data, self.k, shared=not self._alone)
+        return rooms[name]
 
     def enter(self, position: Array) -> Partition:
-        self.crew.check()
-        if self.data.spherical:
-            position = to_sphere(position)
-        part = self.room("best")
-        restart(self.data, part, position)
+        """This thread's partition, with its centroids at `position` and no row labelled."""
+        part = self._room("best")
+        restart(self.data, part, _onto_sphere(position) if self.data.spherical else position)
         return part
 
-    def score(
-        self, position: Array, steps: int, xie_beni: bool, rng: np.random.Generator
-    ) -> tuple[Array, float]:
+    def score(self, part: Partition, steps: int, *, xie_beni: bool) -> tuple[Array, float]:
         """The position after some K-Means steps, and its objective."""
-        part = self.enter(position)
         sweep(self.data, part, self.crew)
         for _ in range(steps):
             step(self.data, part, self.crew)
         position = centroids_of(self.data, part)
         if xie_beni:  # judged at its rows' means, or a centroid flung far away would win
             recentre(self.data, part)
-        return position, score(
-            self.data, part, new_survey(self.data, self.k, rng), self.crew, xie_beni
-        )
+        return position, objective_of(self.data, part, self.crew, xie_beni)
 
-    def improve(self, position: Array, turn: Turn, rng: np.random.Generator) -> tuple[Array, float]:
+    def improve(self, part: Partition, turn: Turn, rng: np.random.Generator) -> tuple[Array, float]:
         """The position after K-Means and a turn of relocations, and its objective."""
-        best, survey = self.enter(position), new_survey(self.data, self.k, rng)
-        trial = self.room("trial") if turn.trials else best
-        if self.alone:
-            objective = improve_alone(self.data, best, trial, survey, turn)
+        self.crew.check()
+        trial = self._room("trial") if turn.trials else part
+        survey = new_survey(self.data, self.k, rng)
+        if self._alone:
+            objective = improve_alone(self.data, part, trial, survey, turn)
         else:
-            objective = improve(self.data, best, trial, survey, self.crew, turn)
-        return centroids_of(self.data, best), objective
+            objective = improve(self.data, part, trial, survey, self.crew, turn)
+        return centroids_of(self.data, part), objective
 
 
-def to_sphere(position: Array) -> Array:
-    lengths = np.linalg.norm(position, axis=1, keepdims=True)
-    return np.where(lengths > 0, position, 1 / math.sqrt(position.shape[1])) / np.where(
-        lengths > 0, lengths, 1
-    )
+def _onto_sphere(position: Array) -> Array:
+    directions = np.where(position.any(axis=1, keepdims=True), position, 1.0)
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True)  # type: ignore[no-any-return]

@@ -49,7 +49,6 @@ class Partition(NamedTuple):
     reach: Array  # (chunks, k): at least 2·distance + gap, for each row of a cluster
     drift: Array  # how far each centroid has gone since the last sweep
     decay: Array  # what that costs each cluster's rows
-    group_decay: Array  # and each group's floors
     stirred: Array  # whether a cluster or a neighbour changed since Hartigan last looked
     # Scratch space, for each chunk.
     counters: Array
@@ -59,19 +58,24 @@ class Partition(NamedTuple):
     point: Array
     distances: Array
     masses: Array
+    pairs: Array
 
 
 @driver
+def row_work(d: int, k: int) -> float:
+    """Rough cycles to score a row against every centroid in float32."""
+    return 14 + 0.6 * d + (k + 3) * (d + 4.5) / 30
+
+
 def pass_work(n: int, d: int, k: int) -> float:
-    """Rough cycles to score n rows against every centroid."""
-    return n * (14 + 0.6 * d + (k + 3) * (d + 4.5) / 30)
+    return n * row_work(d, k)
 
 
-def allocate(data: Data, k: int, *, shared: bool, floors: bool = True) -> Partition:
+def allocate(data: Data, k: int, *, shared: bool) -> Partition:
     """Room for a solution; `shared` cuts it into chunks for a crew."""
     n, d = data.n, data.d
     chunks = _count_chunks(n, d, k) if shared else 1
-    groups = _count_groups(d, k) if shared and floors else 0
+    groups = _count_groups(d, k) if shared else 0
     width, slots = round_up(d, STRIP), round_up(k + BLOCK)
     return Partition(
         k=k,
@@ -87,15 +91,17 @@ def allocate(data: Data, k: int, *, shared: bool, floors: bool = True) -> Partit
         reach=np.zeros((chunks, slots)),
         drift=np.zeros(slots),
         decay=np.zeros(slots, np.float32),
-        group_decay=np.zeros(groups, np.float32),
         stirred=np.zeros(k, np.int32),
         counters=np.zeros((chunks, 16), np.int64),
         queue=np.zeros((chunks, BATCH + 3 * PADDING), np.int64),
-        tile=zeros((chunks, round_up(d) + 8 + groups, TILE), np.float32),
+        tile=zeros(
+            (chunks, round_up(d) + 8 + (groups + k + BLOCK + 1 if groups else 0), TILE), np.float32
+        ),
         winners=np.zeros((chunks, TILE), np.int32),
         point=zeros((chunks, round_up(d))),
         distances=zeros((chunks, 2 * slots)),
         masses=np.ones(slots),
+        pairs=np.zeros((3, k)),
     )
 
 
@@ -190,18 +196,6 @@ def distances_from(point: Array, columns: Array, k: int, out: Array) -> None:
             offset = load(columns, feature * columns.shape[1] + first) - point[feature]
             squares = fma(offset, offset, squares)
         store(out, first, squares)
-
-
-@inlined
-def nearest_two(distances: Array, k: int) -> tuple[int, float, float]:
-    """The nearest centroid, with ties to the lowest index, and the two least distances."""
-    nearest, best, second = 0, math.inf, math.inf
-    for cluster in range(k):
-        if distances[cluster] < second:
-            second = max(best, distances[cluster])
-            if distances[cluster] < best:
-                nearest, best = cluster, distances[cluster]
-    return nearest, best, second
 
 
 @lean_kernel

@@ -1,37 +1,45 @@
-"""What a fit was asked to do, and how much work each effort buys for data of a given shape."""
+"""What a fit was asked to do, and how much work its effort buys for data of a given shape."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from worker.core.partition import pass_work
 
-_CYCLES_A_SECOND = 3e9
+_CYCLES_A_SECOND = 3.5e9
+# Past this much work for one pass over the rows, an effort buys ever fewer passes, down to a fiftieth.
+_DEAR_PASS = 2.5e6
+# What a particle needs in a turn to settle and try a few relocations, in passes over its rows.
+_USEFUL_TURN = 40
+# Matching two particles costs k² memory and up to k³ time.
+_MAX_ALIGNED_K = 1500
+_MAX_ITER = 1000
 
 
-class Effort(NamedTuple):
-    particles: int
-    iterations: int
+class _Effort(NamedTuple):
+    swarm: tuple[int, int]  # particles and generations
+    classic_swarm: tuple[int, int]
     restarts: int
-    # The search's budget in cycles is `passes` over all rows, or `least_work` if that is more.
+    # The search may cost this many passes over all rows, or `least_work` cycles if that is more.
     passes: float
     least_work: float
+    # Relocations in one particle's turn, for each cluster. This is what keeps small fits quick.
+    trials: int
     # Large data is searched on a sample of this many rows, or this many for each cluster.
     sample_rows: int
     sample_rows_each: int
 
 
-EFFORTS = {
-    "fast": Effort(2, 1, 2, 60, 1.2e7, 3_000, 32),
-    "balanced": Effort(2, 6, 10, 600, 2e8, 10_000, 100),
-    "thorough": Effort(6, 16, 50, 6000, 4e9, 30_000, 300),
+_EFFORTS = {
+    "fast": _Effort((2, 1), (10, 25), 2, 80, 2.4e7, 4, 3_000, 32),
+    "balanced": _Effort((2, 6), (20, 100), 10, 1_000, 2.2e8, 8, 10_000, 100),
+    "thorough": _Effort((6, 16), (40, 400), 50, 10_000, 4.4e9, 12, 24_000, 250),
 }
-# The published hybrid's swarm, as particles and generations.
-_CLASSIC = {"fast": (10, 25), "balanced": (20, 100), "thorough": (40, 400)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """The search options. Those left at None are set by `resolved`."""
+    """The search options. Those left at None follow from the effort and the data's shape."""
 
     algorithm: Literal["rdpso-kmeans", "pso-kmeans", "kmeans"] = "rdpso-kmeans"
     variant: Literal["tuned", "classic"] = "tuned"
@@ -51,25 +59,98 @@ class Plan:
     c2: float = 1.49
     seed: int = 0
 
+    @property
+    def flies(self) -> bool:
+        """Whether there is a swarm that moves, and not just restarts."""
+        return self.algorithm != "kmeans"
+
+    @property
+    def relocates(self) -> bool:
+        """Whether this is the tuned hybrid, with all that it adds to K-Means."""
+        return self.flies and self.variant == "tuned" and self.refine_fraction != 0
+
     def resolved(self, *, rows: int, features: int, k: int) -> "Plan":
-        effort, tuned = EFFORTS[self.effort], self.variant == "tuned"
-        particles, iterations = effort[:2] if tuned else _CLASSIC[self.effort]
-        share = 1.0 if tuned else 0.5
+        """This plan with every None filled in."""
+        allowed = budget(self, rows=rows, features=features, k=k)
         return replace(
             self,
-            particles=self.particles or particles,
-            iterations=self.iterations or iterations,
-            refine_fraction=share if self.refine_fraction is None else self.refine_fraction,
-            restarts=self.restarts or (effort.restarts if tuned else 1),
-            max_iter=self.max_iter or 1000,
+            particles=allowed.particles,
+            iterations=allowed.iterations,
+            refine_fraction=allowed.refine_fraction,
+            restarts=allowed.restarts,
+            max_iter=allowed.max_iter,
         )
 
 
-def search_work(plan: Plan, *, rows: int, features: int, k: int) -> float:
-    effort = EFFORTS[plan.effort]
-    return max(effort.least_work, effort.passes * pass_work(rows, features, k))
+class Budget(NamedTuple):
+    """A plan's amounts for one shape of data. Work is in rough CPU cycles."""
+
+    particles: int
+    iterations: int
+    refine_fraction: float
+    restarts: int
+    max_iter: int
+    sample_rows: int  # all the rows, unless a sample is much smaller
+    turn_work: float  # for one particle in one generation; more particles are more work
+    turn_trials: int
+    review_work: float  # for relocations on every row, after a search on a sample
+    finish_work: float  # for the last K-Means run
+
+
+def budget(plan: Plan, *, rows: int, features: int, k: int) -> Budget:
+    effort, tuned = _EFFORTS[plan.effort], plan.variant == "tuned"
+    one_pass = pass_work(rows, features, k)
+    passes = effort.passes * max(1 / 50, min(1.0, (_DEAR_PASS / one_pass) ** 0.6))
+    work = max(effort.least_work, passes * one_pass)
+    sample_rows = max(effort.sample_rows, effort.sample_rows_each * k)
+    if rows <= 3 * sample_rows or not plan.relocates:
+        sample_rows = rows
+    review_work = work * REVIEW if sample_rows < rows else 0.0
+    turns = (work - review_work) / (_USEFUL_TURN * pass_work(sample_rows, features, k))
+    particles, iterations = _afford(effort, turns, k) if plan.relocates else effort.classic_swarm
+    refine_fraction = 1.0 if tuned else 0.5
+    # Xie-Beni is only valid at rest, and a plain K-Means run is bounded by `max_iter` alone.
+    may_stop_short = plan.relocates and plan.objective == "inertia"
+    return Budget(
+        particles=plan.particles or particles,
+        iterations=plan.iterations or iterations,
+        refine_fraction=refine_fraction if plan.refine_fraction is None else plan.refine_fraction,
+        restarts=plan.restarts or (effort.restarts if tuned else 1),
+        max_iter=plan.max_iter or _MAX_ITER,
+        sample_rows=sample_rows,
+        turn_work=(work - review_work) / (particles * iterations),
+        turn_trials=effort.trials * k if plan.relocates and k > 1 else 0,
+        review_work=review_work,
+        finish_work=work * FINISH if may_stop_short else math.inf,
+    )
+
+
+REVIEW = 0.0
+FINISH = 0.5
+
+
+def _afford(effort: _Effort, turns: float, k: int) -> tuple[int, int]:
+    """Particles and generations. On a short budget one good particle beats several poor ones."""
+    particles, iterations = effort.swarm
+    if turns < 2 or k > _MAX_ALIGNED_K:
+        return 1, 1
+    if turns < particles * iterations:
+        return 2, int(turns // 2)
+    return particles, iterations
 
 
 def estimated_seconds(plan: Plan, *, rows: int, features: int, k: int) -> float:
-    """Roughly what a fit takes on one core."""
-    return search_work(plan, rows=rows, features=features, k=k) / _CYCLES_A_SECOND
+    """Roughly the most that a fit takes on one core."""
+    allowed = budget(plan, rows=rows, features=features, k=k)
+    one_pass, overhead = pass_work(rows, features, k), 5e5
+    turns = allowed.particles * allowed.iterations
+    if plan.relocates:
+        work = turns * (
+            min(allowed.turn_work, allowed.turn_trials * (10 * one_pass + 2e4)) + overhead
+        )
+    elif plan.flies:
+        work = turns * (3 * one_pass + overhead)
+    else:
+        work = allowed.restarts * (30 * one_pass + overhead)
+    finish = min(allowed.finish_work, 30 * one_pass)
+    return (work + allowed.review_work + finish) / _CYCLES_A_SECOND

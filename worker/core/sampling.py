@@ -3,12 +3,18 @@
 import numpy as np
 
 from worker.core.crew import Crew
-from worker.core.data import Array, Data
+from worker.core.data import Array, Data, wrap
+from worker.core.lloyd import recentre, sweep
 from worker.core.nearest import assign
+from worker.core.partition import MASS, allocate, centroids_of, restart, row_work
 from worker.core.seeding import seed
 
-_LANDMARKS, _LANDMARK_ROWS = 24, 2048
+_LANDMARKS, _LANDMARK_ROWS = 24, 1024
 _BLOCK_BYTES = 2**24
+# With more features than this, a cell's rows are too far apart for their mean to speak for them.
+_CELL_FEATURES = 10
+# The most that sorting one row into its cell may cost, in cycles.
+_CELL_WORK = 6000
 
 
 def distinct_rows(data: Data, wanted: int, crew: Crew) -> Array:
@@ -22,16 +28,32 @@ def distinct_rows(data: Data, wanted: int, crew: Crew) -> Array:
             [found, block[data.weights[block] > 0] if len(data.weights) else block]
         )
         rows = data.rows[block] + 0.0  # which makes −0 and 0 the same bytes
-        found = block[np.unique(rows.view(f"V{rows.strides[0] or 1}"), return_index=True)[1]]
+        found = block[np.unique(rows.view(f"V{data.d * rows.itemsize}"), return_index=True)[1]]
         start, size = start + size, min(4 * size, max(wanted, _BLOCK_BYTES // (8 * data.d + 256)))
     return found[:wanted]
+
+
+def stand_in(data: Data, size: int, keep: Array, rng: np.random.Generator, crew: Crew) -> Data:
+    """About `size` weighted rows whose best clustering is close to that of all the rows."""
+    if data.d > _CELL_FEATURES or row_work(data.d, size // 2) > _CELL_WORK:
+        return draw_by_importance(data, size, keep, rng, crew)
+    # Each drawn row gives way to the mean of the rows nearest to it. That all but removes the
+    # noise of sampling, and turns duplicates into weights.
+    drawn = draw_by_importance(data, size // 2, keep, rng, crew)
+    sites = drawn.rows[distinct_rows(drawn, drawn.n, crew)].astype(np.float64)
+    cells = allocate(data, len(sites), shared=True)
+    restart(data, cells, sites)
+    sweep(data, cells, crew)
+    recentre(data, cells)
+    return wrap(centroids_of(data, cells), cells.tallies[0, :, MASS], spherical=data.spherical)
 
 
 def draw_by_weight(data: Data, size: int, rng: np.random.Generator) -> Data:
     """About `size` rows, each as likely as it is heavy."""
     if data.n <= size:
         return data
-    return _draw(data, data.row_weights(), np.arange(data.n), size, rng)
+    weights = data.row_weights()
+    return _draw(data, weights * (size / weights.sum()), np.arange(data.n), rng)
 
 
 def draw_by_importance(
@@ -46,14 +68,15 @@ def draw_by_importance(
     labels, squared = assign(data.rows, landmarks, crew.control)
     weights = data.row_weights()
     errors = weights * squared
-    odds = weights / weights.sum() + errors / max(errors.sum(), np.finfo(float).tiny)
-    odds[keep] = odds.sum() / size * 2
-    return _draw(data, odds, np.argsort(labels.astype(np.int8), kind="stable"), size, rng)
+    chances = (weights / weights.sum() + errors / (errors.sum() or 1.0)) * (size / 2)
+    chances[keep] = 1
+    return _draw(data, chances, np.argsort(labels.astype(np.int8), kind="stable"), rng)
 
 
-def _draw(data: Data, odds: Array, order: Array, size: int, rng: np.random.Generator) -> Data:
+def _draw(data: Data, chances: Array, order: Array, rng: np.random.Generator) -> Data:
     """Systematic sampling: evenly spaced tickets along `order`, so no region is left to luck."""
-    chances = np.minimum(odds * (size / odds.sum()), 1)
+    chances = np.minimum(chances, 1)
     tickets = np.floor(np.cumsum(chances[order]) + rng.random())
     chosen = np.sort(order[np.diff(tickets, prepend=0) > 0])
-    return data.subset(chosen, data.row_weights()[chosen] / chances[chosen])
+    weights = data.row_weights()[chosen] / chances[chosen]
+    return wrap(data.rows[chosen], weights, spherical=data.spherical)

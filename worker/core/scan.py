@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from worker.core.compiler import inlined, lean_kernel
-from worker.core.data import Array, Data, copy_row
-from worker.core.partition import WORK, Partition, distances_from, nearest_two, pass_work, relabel
+from worker.core.compiler import driver, inlined, lean_kernel
+from worker.core.data import Array, Data
+from worker.core.exact import nearest_two
+from worker.core.partition import WORK, Partition, relabel, row_work
 from worker.core.simd import TILE, Vec, maximum, minimum, splat, sqrt, store, where_less
 from worker.core.tiles import BLOCK, OUT_OF_REACH, TRUSTED, block_scores, load_tile, score_error
 
@@ -16,7 +17,7 @@ SLACK = 2.0**-22
 _UPPER, _LOWER, _FLOORS = 0, 1, 8
 
 
-@inlined
+@driver
 def group_size(part: Partition) -> int:
     """Centroids that share a floor: a whole number of blocks, or all if there are no floors."""
     return BLOCK * -(-part.k // (BLOCK * max(1, part.floors.shape[1] - 1)))
@@ -42,14 +43,48 @@ def distance_bounds(
 
 
 @inlined
-def settle_exactly(data: Data, part: Partition, chunk: int, row: int) -> tuple[int, float, float]:
-    """A close call, decided in float64: the nearest centroid, and the upper and lower bound."""
-    copy_row(data, row, part.point[chunk])
-    distances_from(part.point[chunk], part.columns, part.k, part.distances[chunk])
-    nearest, best, second = nearest_two(part.distances[chunk], part.k)
-    part.counters[chunk, WORK] += part.k * (data.d + 8) // 6
-    upper, lower = math.sqrt(best) * data.scale, math.sqrt(second) * data.scale
-    return nearest, upper * (1 + SLACK), min(lower * (1 - SLACK), math.sqrt(OUT_OF_REACH))
+def exact_work(d: int, k: int) -> int:
+    """Rough cycles to measure one row against k centroids in float64."""
+    return 30 + k * (d + 14) // 3
+
+
+@inlined
+def at_most(data: Data, squared: float) -> float:
+    """A bound in the data's frame, from a float64 squared distance."""
+    return math.sqrt(squared) * data.scale * (1 + SLACK)
+
+
+@inlined
+def at_least(data: Data, squared: float) -> float:
+    return min(math.sqrt(squared) * data.scale * (1 - SLACK), math.sqrt(OUT_OF_REACH))
+
+
+@lean_kernel
+def settle_exactly(data: Data, part: Partition, chunk: int, row: int, likely: int) -> None:
+    """Decide a close call in float64, looking only at groups whose floors leave them a chance."""
+    size, floored = group_size(part), len(part.floors) > 0
+    groups, home = -(-part.k // size), likely // size
+    nearest, best, second, upper, unseen = part.k, math.inf, math.inf, math.inf, math.inf
+    for turn in range(groups):
+        # The likely group goes first, and sets the distance that the others have to beat.
+        group = home + turn if home + turn < groups else home + turn - groups
+        if floored and part.floors[row, group] > upper:
+            unseen = min(unseen, part.floors[row, group])
+            continue
+        start = group * size
+        winner, closest, runner_up = nearest_two(
+            data, row, part.centroids, start, min(start + size, part.k)
+        )
+        second = min(second, runner_up, max(best, closest))
+        if closest < best or (closest == best and winner < nearest):
+            nearest, best, upper = winner, closest, at_most(data, closest)
+        if floored:
+            part.floors[row, group] = at_least(data, closest)
+        part.counters[chunk, WORK] += exact_work(data.d, size)
+    lower = min(at_least(data, second), unseen)
+    if floored:
+        part.floors[row, nearest // size], part.floors[row, -1] = lower, upper
+    record(data, part, chunk, row, nearest, upper, lower)
 
 
 @inlined
@@ -64,53 +99,83 @@ def record(
 
 
 @inlined
-def _best_two(data: Data, part: Partition, tile: Array, lengths: Vec, longest: float) -> Vec:
-    """Score a tile, keeping only the best two in registers. Bounds go to the tile's last rows."""
-    results, size = part.packed.shape[1] * TILE, group_size(part)
-    best = second = splat(np.float32(OUT_OF_REACH))
-    nearest = splat(np.int32(0))
-    for start in range(0, part.k, size):
-        floor = splat(np.float32(OUT_OF_REACH))
-        for first in range(start, min(start + size, part.k), BLOCK):
-            scores = block_scores(tile, data.d, part.packed, part.norms, first)
-            for i in range(BLOCK):
-                second = minimum(maximum(best, scores[i]), second)
-                nearest = where_less(scores[i], best, first + i, nearest)
-                best = minimum(scores[i], best)
-            if len(part.floors):
-                for i in range(BLOCK):
-                    floor = minimum(scores[i], floor)
-        if len(part.floors):
-            floor = distance_bounds(data.d, lengths, floor, floor, longest)[1]
-            store(tile, results + (_FLOORS + start // size) * TILE, floor)
-    upper, lower = distance_bounds(data.d, lengths, best, second, longest)
-    store(tile, results + _UPPER * TILE, upper)
-    store(tile, results + _LOWER * TILE, lower)
-    return nearest
+def rank(score: Vec, cluster: int, best: Vec, second: Vec, nearest: Vec) -> tuple[Vec, Vec, Vec]:
+    """Enter one centroid's scores into the running best, second best and winner."""
+    second = minimum(maximum(best, score), second)
+    return minimum(score, best), second, where_less(score, best, cluster, nearest)
+
+
+@inlined
+def post_bounds(part: Partition, chunk: int, bounds: tuple[Vec, Vec], winners: Vec) -> None:
+    """Lay a tile's results out in memory, to be read lane by lane."""
+    results = part.tile[chunk, part.packed.shape[1] :]
+    store(results[_UPPER], 0, bounds[0])
+    store(results[_LOWER], 0, bounds[1])
+    store(part.winners[chunk], 0, winners)
+
+
+@inlined
+def posted(part: Partition, chunk: int, lane: int) -> tuple[int, float, float]:
+    results = part.tile[chunk, part.packed.shape[1] :]
+    nearest = np.intp(part.winners[chunk, np.uintp(lane)])
+    return nearest, np.float64(results[_UPPER, lane]), np.float64(results[_LOWER, lane])
+
+
+@inlined
+def post_floor(
+    data: Data, results: Array, group: int, lengths: Vec, floor: Vec, longest: float
+) -> None:
+    store(results[_FLOORS + group], 0, distance_bounds(data.d, lengths, floor, floor, longest)[1])
+
+
+@inlined
+def keep_floors(
+    floors: Array, groups: int, results: Array, lane: int, upper: float, lower: float
+) -> None:
+    """A row's own centroid does not count towards its group's floor, but the second best does."""
+    for group in range(np.uintp(groups)):
+        floors[group] = max(results[np.uintp(_FLOORS) + group, np.uintp(lane)], np.float32(lower))
+    for group in range(groups, len(floors) - 1):
+        floors[np.uintp(group)] = math.inf
+    floors[-1] = upper
+
+
+@inlined
+def pad_queue(queue: Array, count: int) -> None:
+    for spare in range(count, count + 2 * TILE):
+        queue[spare] = queue[0]
 
 
 @lean_kernel
 def scan_queue(data: Data, part: Partition, chunk: int, count: int) -> None:
-    """Label the first `count` rows of a chunk's queue."""
+    """Label the first `count` rows of a chunk's queue. No distance matrix is ever stored."""
     queue, tile, longest = part.queue[chunk], part.tile[chunk], longest_norm(part)
-    results = tile[part.packed.shape[1] :]
-    groups = -(-part.k // group_size(part))
-    for spare in range(count, count + 2 * TILE):
-        queue[spare] = queue[0]
-    for first in range(0, count, TILE):
-        lengths = load_tile(data, queue, first, tile)
-        store(part.winners, chunk * TILE, _best_two(data, part, tile, lengths, longest))
-        for lane in range(min(TILE, count - first)):
-            row, nearest = queue[np.uintp(first + lane)], np.intp(part.winners[chunk, lane])
-            upper, lower = np.float64(results[_UPPER, lane]), np.float64(results[_LOWER, lane])
-            if not upper < lower:
-                nearest, upper, lower = settle_exactly(data, part, chunk, row)
-            record(data, part, chunk, row, nearest, upper, lower)
+    results, size = tile[part.packed.shape[1] :], group_size(part)
+    groups = -(-part.k // size)
+    pad_queue(queue, count)
+    for head in range(0, count, TILE):
+        lengths = load_tile(data, queue, head, tile)
+        best = second = splat(np.float32(OUT_OF_REACH))
+        winners = splat(np.int32(0))
+        for group in range(groups):
+            floor = splat(np.float32(OUT_OF_REACH))
+            for first in range(group * size, min((group + 1) * size, part.k), BLOCK):
+                scores = block_scores(tile, data.d, part.packed, part.norms, first)
+                for i in range(BLOCK):
+                    best, second, winners = rank(scores[i], first + i, best, second, winners)
+                if len(part.floors):
+                    for i in range(BLOCK):
+                        floor = minimum(scores[i], floor)
             if len(part.floors):
-                floors = part.floors[row]
-                for group in range(groups):
-                    floors[group] = max(results[_FLOORS + group, lane], lower)
-                for group in range(groups, len(floors) - 1):
-                    floors[group] = math.inf
-                floors[-1] = upper
-    part.counters[chunk, WORK] += int(pass_work(count, data.d, part.k))
+                post_floor(data, results, group, lengths, floor, longest)
+        post_bounds(part, chunk, distance_bounds(data.d, lengths, best, second, longest), winners)
+        for lane in range(min(TILE, count - head)):
+            row = queue[np.uintp(head + lane)]
+            nearest, upper, lower = posted(part, chunk, lane)
+            if len(part.floors):
+                keep_floors(part.floors[row], groups, results, lane, upper, lower)
+            if upper < lower:
+                record(data, part, chunk, row, nearest, upper, lower)
+            else:
+                settle_exactly(data, part, chunk, row, min(nearest, part.k - 1))
+    part.counters[chunk, WORK] += int(count * row_work(data.d, part.k))

@@ -1,5 +1,6 @@
-"""A whole fit: sample, fly the swarm, and finish on every row."""
+"""A whole fit: sample large data, fly the swarm, and finish on every row."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,23 +10,28 @@ from worker.core import nearest
 from worker.core.compiler import compiling
 from worker.core.control import Control
 from worker.core.crew import Crew, OutOfTime
-from worker.core.data import Array, wrap
+from worker.core.data import Array, Data, wrap
+from worker.core.flight import Flight
 from worker.core.lloyd import converge, occupy, sweep
-from worker.core.particle import Refiner, is_small
-from worker.core.partition import centroids_of, inertia_of
-from worker.core.plan import EFFORTS, Plan, search_work
+from worker.core.objective import objective_of
+from worker.core.particle import Refiner
+from worker.core.partition import Partition, centroids_of, inertia_of
+from worker.core.plan import Plan, budget
 from worker.core.relocation import Turn
-from worker.core.sampling import distinct_rows, draw_by_importance, draw_by_weight
-from worker.core.seeding import seed
-from worker.core.swarm import Swarm, align, move
-from worker.core.threads import spread
+from worker.core.sampling import distinct_rows, stand_in
 
 StopReason = Literal["stalled", "iterations", "time_limit"]
+
+# The share of the progress bar that the swarm fills.
+_FLIGHT_SHARE = 0.8
+_HARTIGAN_SAMPLE_FEATURES = 32
+# Of a restart's `max_iter`, these are left for the winner, to be run with fresh counts.
+_LAST_STEPS = 2
 
 
 class TooFewDistinctRows(ValueError):
     def __init__(self, distinct: int) -> None:
-        super().__init__(f"only {distinct} distinct rows")
+        super().__init__(f"only {distinct} rows can be told apart")
         self.distinct = distinct
 
 
@@ -33,99 +39,156 @@ class TooFewDistinctRows(ValueError):
 class Fit:
     centroids: Array
     labels: Array
-    squared: Array
+    squared: Array  # each row's squared distance from its centroid
     inertia: float
     converged: bool
     stop_reason: StopReason
-    history: list[float]
+    history: list[float]  # the best objective by generation, ending with the result's
 
 
-def fit(rows, k, plan, *, weights=None, start=None, control=None) -> Fit:
-    control = control or Control()
+def fit(
+    rows: Array,
+    k: int,
+    plan: Plan,
+    *,
+    weights: Array | None = None,
+    start: Array | None = None,
+    control: Control | None = None,
+) -> Fit:
+    """Cluster finite float32 or float64 rows, which for cosine must be of unit length."""
     data = wrap(rows, weights, spherical=plan.metric == "cosine")
-    plan = plan.resolved(rows=data.n, features=data.d, k=k)
-    crew, patient = Crew(control), Crew(control, timed=False)
-    keep = distinct_rows(data, k, patient)
-    if len(keep) < k:
-        raise TooFewDistinctRows(len(keep))
-    rng = np.random.default_rng(plan.seed)
-    effort = EFFORTS[plan.effort]
-    best, history, reason = (
-        data.rows[keep].astype(float) if start is None else np.array(start, float),
-        [],
-        "stalled",
-    )
-    xb = plan.objective == "xie_beni"
+    search = _Search(data, k, plan, start, control or Control())
     try:
-        if not (start is not None and plan.algorithm == "kmeans"):
-            size = max(effort.sample_rows, effort.sample_rows_each * k)
-            sample = draw_by_importance(data, size, keep, rng, crew) if data.n > 2 * size else data
-            refiner = Refiner(sample, k, crew, is_small(sample.n, data.d, k))
-            work = (
-                min(search_work(plan, rows=data.n, features=data.d, k=k), 2e10)
-                / effort.particles
-                / effort.iterations
-            )
-            turn = Turn(
-                work,
-                3 * k if k > 1 else 0,
-                plan.max_iter,
-                1e-5,
-                not data.spherical,
-                xb,
-                max(1, k // 10),
-            )
-            swarm = Swarm.at_rest(
-                np.array(
-                    [
-                        seed(draw_by_weight(sample, max(4096, 12 * k), rng), k, rng, crew)
-                        for _ in range(plan.particles)
-                    ]
-                )
-            )
-            if start is not None:
-                swarm.positions[0] = start
-            ranges = np.ptp(sample.rows, axis=0)
-            for generation in range(plan.iterations):
-                if generation and plan.algorithm != "kmeans":
-                    leader = swarm.leader.copy()
-                    for p in range(plan.particles):
-                        align(swarm, p, leader)
-                    move(swarm, plan, generation / plan.iterations, ranges, rng)
-                rngs = rng.spawn(plan.particles)
-                spread(
-                    lambda p: swarm.arrive(p, *refiner.improve(swarm.positions[p], turn, rngs[p])),
-                    plan.particles,
-                    control.threads if refiner.alone else 1,
-                )
-                best = swarm.leader.copy()
-                history.append(float(swarm.best_scores.min()))
-                control.on_progress((generation + 1) / plan.iterations, history[-1])
-                if len(history) > 1 + plan.iterations // 4 and history[
-                    -2 - plan.iterations // 4
-                ] <= history[-1] * (1 + 1e-9):
-                    break
-            else:
-                reason = "iterations"
+        if plan.flies or start is None:
+            search.fly()
+        part, converged = search.finish()
     except OutOfTime:
-        reason = "time_limit"
-    part = Refiner(data, k, patient, False).enter(best)
-    sweep(data, part, patient)
-    converged = converge(data, part, patient, plan.max_iter if reason != "time_limit" else 0)
-    if not occupy(data, part, patient):
-        raise TooFewDistinctRows(len(np.unique(part.labels[: data.n])))
-    return Fit(
-        centroids_of(data, part),
-        part.labels[: data.n],
-        part.squared,
-        inertia_of(part),
-        converged,
-        reason,
-        history or [inertia_of(part)],
-    )
+        part, converged = search.give_up()
+    return search.conclude(part, converged)
+
+
+class _Search:
+    """Always holds a best solution so far, so that the time limit may strike anywhere."""
+
+    def __init__(
+        self, data: Data, k: int, plan: Plan, start: Array | None, control: Control
+    ) -> None:
+        self._data, self._k, self._plan = data, k, plan
+        self._start = None if start is None else np.array(start, np.float64, order="C")
+        self._budget = budget(plan, rows=data.n, features=data.d, k=k)
+        self._sampled = self._budget.sample_rows < data.n
+        self._rng = np.random.default_rng(plan.seed)
+        self._crew, self._patient_crew = Crew(control), Crew(control, timed=False)
+        self._distinct = distinct_rows(data, k, self._patient_crew)
+        if len(self._distinct) < k:
+            raise TooFewDistinctRows(len(self._distinct))
+        self._best = (
+            data.rows[self._distinct].astype(np.float64) if self._start is None else self._start
+        )
+        self._whole = Refiner(data, k, self._crew, shared=True)
+        self._history: list[float] = []
+        self._stop_reason: StopReason = "iterations"
+
+    def _turn(self, data: Data, work: float) -> Turn:
+        plan = self._plan
+        # On a sample of wide data, Hartigan's moves are dear and would only overfit it.
+        worthwhile = data.d <= _HARTIGAN_SAMPLE_FEATURES or not self._sampled
+        return Turn(
+            work=work,
+            trials=self._budget.turn_trials,
+            max_iter=max(0, self._budget.max_iter - (0 if plan.flies else _LAST_STEPS)),
+            patient=not plan.relocates or plan.objective == "xie_beni",
+            hartigan=plan.relocates and worthwhile and not data.spherical,
+            xie_beni=plan.objective == "xie_beni",
+        )
+
+    def fly(self) -> None:
+        rows = self._data
+        if self._sampled:
+            rows = stand_in(rows, self._budget.sample_rows, self._distinct, self._rng, self._crew)
+        refiner, turn = Refiner(rows, self._k, self._crew), self._turn(rows, self._budget.turn_work)
+        flight = Flight(refiner, self._plan, self._budget, turn, self._start, self._rng)
+        try:
+            self._follow(flight)
+        finally:
+            if not np.isnan(flight.swarm.leader).any():
+                self._best = flight.swarm.leader
+
+    def _follow(self, flight: Flight) -> None:
+        patience = max(2, flight.generations // 3)
+        for generation, objective in enumerate(flight, 1):
+            if objective == math.inf:  # no particle has a valid Xie-Beni index yet
+                continue
+            self._history.append(objective)
+            self._crew.control.on_progress(
+                _FLIGHT_SHARE * generation / flight.generations, objective
+            )
+            earlier = self._history[-1 - patience] if len(self._history) > patience else math.inf
+            if self._plan.relocates and objective >= earlier * (1 - 1e-9):
+                self._stop_reason = "stalled"
+                return
+
+    def finish(self) -> tuple[Partition, bool]:
+        """Run K-Means on every row from the best solution; return it, and whether it converged."""
+        plan, max_iter = self._plan, self._budget.max_iter
+        if plan.flies and plan.refine_fraction == 0 and plan.objective == "inertia":
+            max_iter = 0
+        elif not plan.flies and self._start is None:
+            max_iter = min(max_iter, _LAST_STEPS)
+        part = self._whole.enter(self._best)
+        try:
+            if self._budget.review_work:
+                self._whole.improve(
+                    part, self._turn(self._data, self._budget.review_work), self._rng
+                )
+            else:
+                sweep(self._data, part, self._crew)
+            converged = converge(self._data, part, self._crew, max_iter, self._budget.finish_work)
+        finally:
+            self._best = centroids_of(self._data, part)
+        if converged and not plan.flies:
+            self._stop_reason = "stalled"
+        return part, converged
+
+    def give_up(self) -> tuple[Partition, bool]:
+        """Label every row from the best solution as it stands."""
+        self._stop_reason = "time_limit"
+        part = self._whole.enter(self._best)
+        sweep(self._data, part, self._patient_crew)
+        return part, converge(self._data, part, self._patient_crew, 0, 0.0)
+
+    def conclude(self, part: Partition, converged: bool) -> Fit:
+        data, crew = self._data, self._patient_crew
+        labels = part.labels[: data.n]
+        if not occupy(data, part, crew):  # the rows differ by less than float64 can square
+            raise TooFewDistinctRows(len(np.unique(labels[data.row_weights() > 0])))
+        objective = objective_of(data, part, crew, self._plan.objective == "xie_beni")
+        return Fit(
+            centroids=centroids_of(data, part),
+            labels=labels,
+            squared=part.squared,
+            inertia=inertia_of(part),
+            converged=converged,
+            stop_reason=self._stop_reason,
+            history=[*self._earlier_history(objective), objective],
+        )
+
+    def _earlier_history(self, final: float) -> list[float]:
+        """Objectives on a sample flatter, so they are scaled to end no lower than the result."""
+        flattered = self._sampled and self._history and 0 < self._history[-1] < final
+        ratio = final / self._history[-1] if flattered else 1.0
+        scaled = (objective * ratio for objective in self._history[:-1])
+        return [final if math.isclose(objective, final) else objective for objective in scaled]
 
 
 def warm_up() -> None:
+    """Compile or load every kernel, so that no job waits for one."""
     nearest.warm_up()
+    rows = np.random.default_rng(0).random((200, 2))
     with compiling(everything=True):
-        fit(np.random.default_rng(0).random((200, 2)), 3, Plan(effort="fast"))
+        data, crew = wrap(rows), Crew(Control())
+        turn = Turn(work=1e6, trials=50, max_iter=50, patient=False, hartigan=True, xie_beni=False)
+        # The shared way goes first: the kernels that it calls from Python are cached one by one.
+        for refiner in (Refiner(data, 20, crew, shared=True), Refiner(data, 20, crew)):
+            refiner.improve(refiner.enter(rows[:20] + 9), turn, np.random.default_rng(0))
+        fit(rows, 3, Plan(effort="fast", objective="xie_beni"))

@@ -8,7 +8,8 @@ import numpy as np
 from worker.core.chance import draw, new_state, uniform
 from worker.core.compiler import inlined, lean_kernel
 from worker.core.crew import Crew
-from worker.core.data import PADDING, Array, Data, copy_row, round_up, squared_distance, zeros
+from worker.core.data import PADDING, Array, Data, copy_row, round_up, zeros
+from worker.core.exact import squared_distance
 from worker.core.partition import pass_work
 from worker.core.simd import (
     STRIP,

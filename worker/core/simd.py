@@ -18,6 +18,8 @@ from worker.core.compiler import CPU_FEATURES
 TILE = 32 if "+avx512f" in CPU_FEATURES else 16
 # Features of one row that are handled at once. The same on every CPU, and so is the rounding.
 STRIP = 8
+# Whether the CPU has `dot_bytes`, which does four times the work of a float32 multiply-add.
+HAS_DOT_BYTES = ("+avx512vnni" if TILE == 32 else "+avxvnni") in CPU_FEATURES
 
 Vec = Any
 _I32 = ir.IntType(32)
@@ -305,3 +307,48 @@ def fill(_: Any, array: Any, value: Any) -> Any:
             builder.store(args[1], builder.gep(target.data, [loop.index]))
 
     return types.void(array, array.dtype), generate
+
+
+@intrinsic
+def pack_bytes(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The lowest byte of each of four float32 lanes, side by side in one lane."""
+
+    def emit(builder: Any, *values: Any) -> Any:
+        words = ir.VectorType(_I32, TILE)
+        packed = words(None)
+        for place, value in enumerate(values):
+            byte = builder.and_(builder.bitcast(value, words), _indices([255] * TILE))
+            packed = builder.or_(packed, builder.shl(byte, _indices([8 * place] * TILE)))
+        return builder.bitcast(packed, values[0].type)
+
+    return _lanewise(emit, a, b, c, d)
+
+
+@intrinsic
+def dot_bytes(_: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Add to each int32 lane the dot product of its four bytes with the four of `signed`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        half = TILE // 2
+        words, octets = ir.VectorType(_I32, half), ir.VectorType(ir.IntType(8), 4 * half)
+        kind = ir.FunctionType(words, [words, octets, octets])
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * half}"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        right = builder.bitcast(_broadcast(builder, args[2], half), octets)
+        halves = []
+        for lanes in (_indices(range(half)), _indices(range(half, TILE))):
+            so_far, left = (builder.shuffle_vector(value, value, lanes) for value in args[:2])
+            halves.append(builder.call(function, [so_far, builder.bitcast(left, octets), right]))
+        return builder.shuffle_vector(*halves, _indices(range(TILE)))
+
+    return sums(sums, unsigned, types.int32), generate
+
+
+@intrinsic
+def to_float(_: Any, a: Any) -> Any:
+    """int32 lanes as float32."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.sitofp(value, ir.VectorType(ir.FloatType(), a.lanes))
+
+    return _lanewise(emit, a, returns=Vector(types.float32, a.lanes))

@@ -36,6 +36,12 @@ class Swarm:
         """G."""
         return self.bests[self.best_scores.argmin()]  # type: ignore[no-any-return]
 
+    def begin(self, particle: int, position: Array) -> None:
+        """Until a particle has a score, its starting point is the best that it knows."""
+        self.positions[particle] = position
+        if self.best_scores[particle] == np.inf:
+            self.bests[particle] = position
+
     def arrive(self, particle: int, position: Array, score: float) -> None:
         self.positions[particle] = position
         if score < self.best_scores[particle]:
