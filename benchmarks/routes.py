@@ -8,6 +8,7 @@ import statistics
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,9 +19,10 @@ import polars as pl
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Service
-from benchmarks.route_cases import FORMATS, Case, cases, frame
+from benchmarks.route_cases import Case, cases, frame
 
 SMALL, LARGE = 200, 40_000
 REPEATS = {SMALL: 7, LARGE: 3, 10 * LARGE: 1}
@@ -50,10 +52,12 @@ def compare(measure: str, ours: float, theirs: float, target: str) -> None:
 def iris(service: Service) -> None:
     rows = load_iris().data
     request = {"data": rows.tolist(), "k": 3}
-    ours, theirs = side_by_side(
-        lambda: service.run(json=request), lambda: KMeans(3, n_init=10).fit(rows), rounds=5, each=20
-    )
-    compare("Iris job, against scikit-learn in process", ours, theirs, "3")
+    times = []
+    for threads in (1, None):  # scikit-learn gets the better of the two
+        with threadpool_limits(threads):
+            times += side_by_side(lambda: KMeans(3, n_init=10).fit(rows), rounds=2, each=20)
+    (ours,) = side_by_side(lambda: service.run(json=request), rounds=5, each=20)
+    compare("Iris job, against scikit-learn in process", ours, min(times), "3")
 
 
 def creditcard(service: Service, folder: Path) -> None:
@@ -84,8 +88,14 @@ def predict(service: Service) -> None:
         each=200,
     )
     compare("Predict one row, against /healthz", one, health, "3")
-    million = FORMATS["CSV"](frame(1_000_000))
-    sender = threading.Thread(target=lambda: client.post(path, content=million).raise_for_status())
+    frame(1_000_000).write_csv(million := service.folder / "million.csv")
+
+    def send() -> None:
+        # Streamed both ways, so that this process's own copying delays no request.
+        with million.open("rb") as file, client.stream("POST", path, content=file) as reply:
+            deque(reply.raise_for_status().iter_raw(), maxlen=0)
+
+    sender = threading.Thread(target=send)
     sender.start()
     meanwhile = []
     while sender.is_alive():

@@ -24,8 +24,9 @@ from worker.results import KScore
 # An elbow shows only against what follows it, so the sweep starts this far above k_max.
 LOOKAHEAD = 3
 CHANCE_ELBOW = 2  # one this sharp turns up in any curve
-ALL_ROWS = 8_000
-SAMPLE_ROWS, ROWS_PER_CLUSTER, SILHOUETTE_ROWS, SHAPE_ROWS = 2_000, 100, 500, 200
+# Data up to this size is swept whole.
+ALL_ROWS, ALL_CELLS = 8_000, 200_000
+SAMPLE_ROWS, ROWS_PER_CLUSTER, SILHOUETTE_ROWS, SHAPE_SIDE = 2_000, 100, 500, 200
 # Silhouettes below the first are weak and above the second strong (Kaufman and Rousseeuw).
 # One in between is weak unless it beats that of even noise by the margin.
 WEAK, STRONG, MARGIN = 0.25, 0.7, 0.04
@@ -81,7 +82,7 @@ def _stand_in(
     if len(distinct) < k_min:
         raise TooFewDistinctRows(len(distinct))
     size = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * len(distinct))
-    sampled = len(rows) > max(ALL_ROWS, size)
+    sampled = len(rows) > size and (len(rows) > ALL_ROWS or rows.size > ALL_CELLS)
     if sampled:
         data = draw_by_importance(data, size, distinct, np.random.default_rng(seed), crew)
         rows, weights = data.rows, data.row_weights()
@@ -160,7 +161,9 @@ def _is_weak(best: KScore, data: _StandIn, plan: Plan, control: Control) -> bool
         return True
     rng = np.random.default_rng(plan.seed)
     odds = None if data.weights is None else data.weights / data.weights.sum()
-    some = data.rows[rng.choice(len(data.rows), SHAPE_ROWS, p=odds)].astype(np.float64)
+    # The noise fills a box of the data's own proportions, which a small part of it shows.
+    columns = slice(None, None, data.rows.shape[1] // SHAPE_SIDE + 1)
+    some = data.rows[rng.choice(len(data.rows), SHAPE_SIDE, p=odds), columns].astype(np.float64)
     extents = np.linalg.svdvals(some - some.mean(axis=0))
     if not extents.any():
         return False
@@ -173,7 +176,7 @@ def _is_weak(best: KScore, data: _StandIn, plan: Plan, control: Control) -> bool
 def _weak_warning(best: KScore) -> Notice:
     return Notice(
         code="weak-structure",
-        message=f"The structure is weak: at its best k, {best.k}, the silhouette is "
-        f"{best.silhouette:.2f}, which data with no groups could also reach. The clusters divide "
-        "the rows, but may not be natural ones. See the report's `k_curve`, or set `k` yourself.",
+        message=f"The structure is weak: at the best k, {best.k}, the silhouette is only "
+        f"{best.silhouette:.2f}. The clusters overlap, or are no clearer than those of data with "
+        "no groups. See the report's `k_curve`, or set `k` to what suits your purpose.",
     )

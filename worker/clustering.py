@@ -175,7 +175,7 @@ def _conclude(
     if reference is not None:
         name = found.options.match or ""
         numbers, next_cluster, drift = numbering.match(
-            groups, ranks=numbers, encoder=encoder, reference=reference, name=name
+            groups, ranks=numbers, encoder=encoder, reference=reference, name=name, control=control
         )
     told = explain(groups, numbers=numbers, table=table, prepared=prepared, control=control)
     clusters = [profile.cluster for profile in told.clusters]
@@ -207,7 +207,7 @@ def _conclude(
         centroids=Centroids(
             features=encoder.features,
             clusters=clusters,
-            centroids=[list(profile.centroid.values()) for profile in told.clusters],
+            centroids=told.centroids,
             sizes=sizes,
             scaling=Scaling(offset=encoder.offset, divisor=encoder.divisor),
         ),

@@ -24,6 +24,7 @@ class Explanation:
     metrics: Metrics
     silhouette_sample_size: int | None
     clusters: list[ClusterProfile]
+    centroids: list[list[float]]
     confusion: Confusion | None
     picture: Picture
     outlier_distances: list[float]  # in the partition's order; all else is in order of number
@@ -37,7 +38,7 @@ def explain(
     prepared: Prepared,
     control: Control,
 ) -> Explanation:
-    encoder = prepared.encoder
+    encoder, order = prepared.encoder, np.argsort(numbers)
     drawn = silhouette_sample(groups)
     by_cluster = silhouettes(groups, drawn, control)
     metrics, confusion = _agreement(score(groups, by_cluster, control), groups, numbers, prepared)
@@ -76,7 +77,8 @@ def explain(
     return Explanation(
         metrics=metrics,
         silhouette_sample_size=None if by_cluster is None else len(drawn.rows),
-        clusters=[profile(c) for c in np.argsort(numbers).tolist()],
+        clusters=[profile(c) for c in order.tolist()],
+        centroids=centroids[order].tolist(),
         confusion=confusion,
         picture=picture(groups, drawn, contrasts, numbers=numbers, encoder=encoder),
         outlier_distances=outlier_distances(ordered),

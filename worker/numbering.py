@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from worker.core.control import Control
+from worker.core.nearest import assign
 from worker.features.encoder import Encoder
 from worker.features.names import listed
 from worker.metrics.partition import Floats, Indices, Partition
@@ -17,6 +19,8 @@ from worker.results import ClusterDrift, Drift
 MOVED_FEATURES = 5
 # A centroid that moved less than this share of its cluster's spread has stayed where it was.
 STAYED = 0.5
+# Clusters paired in one go. Pairing takes cubic time, and cannot be canceled half way.
+BATCH = 1_000
 
 
 def by_size(sizes: NDArray[np.integer], centroids: Floats) -> Indices:
@@ -64,17 +68,18 @@ def match(
     encoder: Encoder,
     reference: Model,
     name: str,
+    control: Control,
 ) -> Match:
     """Give clusters their counterparts' numbers, and fresh ones to the rest in order of rank."""
     features, now, before, divisor = _common_space(groups.centroids, encoder, reference)
-    ours, theirs = _pair(now, before, groups.reaches)
-    numbers = np.full(len(now), -1)
-    numbers[ours] = np.take(reference.clusters, theirs)
-    unpaired = np.flatnonzero(numbers < 0)
+    partners = _pair(now, before, groups.reaches, control)
+    paired, unpaired = np.flatnonzero(partners >= 0), np.flatnonzero(partners < 0)
+    numbers = np.take(reference.clusters, partners)
     fresh = reference.next_cluster + np.arange(len(unpaired))
     numbers[unpaired[np.argsort(ranks[unpaired])]] = fresh
 
     def drift_of(new: int, old: int) -> ClusterDrift:
+        control.check()
         step = now[new] - before[old]
         largest = np.argsort(-np.abs(step), kind="stable")[:MOVED_FEATURES]
         return ClusterDrift(
@@ -88,7 +93,7 @@ def match(
 
     drift = Drift(
         reference=name,
-        clusters=sorted(map(drift_of, ours, theirs), key=lambda entry: entry.cluster),
+        clusters=sorted(map(drift_of, paired, partners[paired]), key=lambda entry: entry.cluster),
         new=fresh.tolist(),
         gone=sorted(set(reference.clusters) - set(numbers.tolist())),
     )
@@ -110,24 +115,32 @@ def _common_space(
     old_divisor = np.take(reference.encoder.divisor, theirs)
     # The offsets meet first, so that values far from zero lose nothing on the way.
     with np.errstate(over="ignore", invalid="ignore"):
-        before = reference.arrays.centroids[:, theirs] * (old_divisor / divisor)
+        before = reference.arrays.centroids.take(theirs, axis=1) * (old_divisor / divisor)
         before += (old_offset - offset) / divisor
         if not np.isfinite((before**2).sum()):
             raise InvalidOption(
                 "The clusters given as `match` lie too far from this data to be compared with it."
             )
-    return features, centroids[:, ours], before, divisor
+    return features, centroids.take(ours, axis=1), before, divisor
 
 
-def _pair(now: Floats, before: Floats, spreads: Floats) -> tuple[Indices, Indices]:
-    """The one-to-one pairing of least squared distance, which sees through a common shift.
+def _pair(now: Floats, before: Floats, spreads: Floats, control: Control) -> Indices:
+    """Each cluster's counterpart, or -1: the one-to-one pairing of least squared distance, which
+    sees through a shift that all have in common.
 
     Clusters that stayed where they were are paired first. Otherwise one that vanishes on the left
     while another appears on the right would move every number between them along by one."""
-    costs = np.asarray(cdist(now, before, "sqeuclidean"), np.float64)
-    ours, nearest = np.arange(len(now)), costs.argmin(axis=1)
-    mutual = costs.argmin(axis=0)[nearest] == ours
-    stayed = mutual & (costs[ours, nearest] <= (STAYED * spreads) ** 2)
-    free, vacant = ours[~stayed], np.setdiff1d(np.arange(len(before)), nearest[stayed])
-    rows, columns = linear_sum_assignment(costs[np.ix_(free, vacant)])
-    return np.append(ours[stayed], free[rows]), np.append(nearest[stayed], vacant[columns])
+    nearest, squared = assign(now, before, control)
+    mutual = assign(before, now, control)[0][nearest] == np.arange(len(now))
+    partners = np.where(mutual & (squared <= (STAYED * spreads) ** 2), nearest, -1).astype(np.intp)
+    nearest_first = np.argsort(squared, kind="stable")
+    free = nearest_first[partners[nearest_first] < 0]
+    for start in range(0, len(free), BATCH):
+        batch, vacant = free[start : start + BATCH], np.setdiff1d(np.arange(len(before)), partners)
+        costs, places = np.empty((len(batch), len(vacant))), before[vacant]
+        for i, c in enumerate(batch):
+            control.check()
+            costs[i] = cdist(now[c, None], places, "sqeuclidean")
+        rows, columns = linear_sum_assignment(costs)
+        partners[batch[rows]] = vacant[columns]
+    return partners

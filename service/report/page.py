@@ -1,5 +1,6 @@
 """Fills the page's template. Long lists are cut short, so that the page can always be mailed."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,7 +11,7 @@ from worker.options import Options
 from worker.problems import Notice
 from worker.results import Picture, Report, Result
 
-MAX_CLUSTERS = 120
+MAX_CLUSTERS, MAX_TEXTS = 120, 3
 CURVES = {
     "inertia": "Inertia: look for the elbow",
     "silhouette": "Silhouette: higher is better",
@@ -54,6 +55,7 @@ def render_page(
         picture=picture,
         links=links,
         shown=sorted(largest),
+        texts=_telling_texts(report),
         scatter=plots.scatter(picture, result.clusters),
         sizes=plots.sizes(result.clusters, result.sizes),
         progress=plots.curve(
@@ -70,3 +72,13 @@ def render_page(
             if sweep
         },
     )
+
+
+def _telling_texts(report: Report) -> list[str]:
+    """The few text columns whose commonest values cover most rows. Names and addresses do not."""
+    covered: Counter[str] = Counter()
+    for cluster in report.clusters:
+        for name, values in cluster.common_values.items():
+            if values and values[0].count > 1:
+                covered[name] += values[0].count
+    return [name for name, _ in covered.most_common(MAX_TEXTS)]

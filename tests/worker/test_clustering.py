@@ -5,9 +5,10 @@ import pytest
 from sklearn import datasets, metrics
 
 from tests.pipeline import blobs, codes, run, table
-from worker.clustering import check
+from worker.clustering import check, warm_up
 from worker.core.control import Canceled, Control
 from worker.limits import Limits
+from worker.metrics import partition, silhouette
 from worker.options import Arrays, Options
 from worker.problems import InvalidData, InvalidOption
 
@@ -105,3 +106,15 @@ def test_threads_change_no_byte():
     rows = blobs(np.eye(4, 12) * 4, 5_000)
     outcomes = [run(rows, control=Control(threads=threads)) for threads in (1, 2, 8)]
     assert len({(o.report.model_dump_json(), o.model.model_dump_json()) for o in outcomes}) == 1
+
+
+def test_no_job_compiles_a_kernel_after_the_warm_up():
+    def signatures():
+        kernels = [*vars(partition).values(), *vars(silhouette).values()]
+        return [list(k.signatures) for k in kernels if hasattr(k, "py_func") and k.stats.cache_path]
+
+    warm_up()
+    before, rows = signatures(), blobs([[1, 0], [9, 9]], 5_000)
+    run(rows, weights=[0.5, 2] * 5_000, metric="cosine")
+    run(rows[:, :1], k=1)
+    assert signatures() == before

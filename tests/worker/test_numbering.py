@@ -70,3 +70,9 @@ def test_a_reference_that_cannot_be_compared_is_refused(names, options, cause):
     first, _ = night([0, 10])
     with pytest.raises(InvalidOption, match=cause):
         run(records([[1, 2], [4, 3]], *names), k=2, reference=first.model, **options)
+
+
+def test_pairing_in_batches_stays_one_to_one(monkeypatch):
+    monkeypatch.setattr("worker.numbering.BATCH", 2)
+    first, numbers = night([0, 10, 20, 30, 40])
+    assert night([1, 11, 21, 31, 41, 70, 90], reference=first.model)[1] == [*numbers, 5, 6]

@@ -7,7 +7,8 @@ from worker.metrics.partition import Floats, Indices, Partition
 from worker.metrics.sampling import Sample
 from worker.results import Picture
 
-POINTS, HEAT_FEATURES = 3_000, 16
+HEAT_FEATURES = 16
+FEWEST_POINTS, MOST_POINTS, MOST_CELLS = 300, 3_000, 1_000_000
 # Wider data is first narrowed to this many directions, among which the main ones lie.
 SKETCH = 32
 
@@ -21,9 +22,10 @@ def picture(
     encoder: Encoder,
 ) -> Picture:
     features, order = encoder.features, np.argsort(numbers)
+    count = min(max(MOST_CELLS // len(features), FEWEST_POINTS), MOST_POINTS)
     # Each cluster's first row is kept, so that thinning hides no cluster.
     labels = drawn.labels
-    shown = (np.arange(len(labels)) - drawn.starts[labels]) * POINTS % len(labels) < POINTS
+    shown = (np.arange(len(labels)) - drawn.starts[labels]) * count % len(labels) < count
     points = np.concatenate([drawn.rows[shown], groups.centroids])
     if len(features) > 2:
         flat, axes = _principal_plane(points, drawn.copies[shown])
