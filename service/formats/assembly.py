@@ -75,8 +75,9 @@ def assemble(
         if numerals.words is not None
     }
     if not typed:
-        for name in _plainly_written(originals, parsed, reading):
-            del originals[name]
+        for name, numerals in parsed.items():
+            if not _spelling_matters(name, originals[name], numerals, reading):
+                del originals[name]
     given |= {name: numerals.values for name, numerals in parsed.items()}
     numeric = [name for name in names if name in given]
     layout = Layout(
@@ -146,26 +147,19 @@ def _first_stray(
     return Cell(row=row + 1, line=line, value=cells[row].strip()[:100])
 
 
-def _plainly_written(
-    originals: dict[str, pl.Series], parsed: dict[str, Numerals], reading: Reading
-) -> list[str]:
-    """The columns whose text says no more than their numbers, unlike 007, +49 or TRUE."""
-    clean = [name for name, numerals in parsed.items() if numerals.words is None]
-    if not clean:
-        return []
-    cells = pl.concat([originals[name] for name in clean])
-    telling = cells.str.contains(r"^\s*(0[0-9]+|[0-9]{16,}|(?i:true|false))\s*$").fill_null(False)
-    tells = np.count_nonzero(telling.to_numpy().reshape(len(clean), -1), axis=1).tolist()
-    ids = {name for name in clean if name == reading.id_column or may_name_an_id(name)}
-    return [
-        name
-        for name, count in zip(clean, tells, strict=True)
-        if not count and (name not in ids or _are_integers(originals[name]))
-    ]
-
-
-def _are_integers(cells: pl.Series) -> bool:
-    return cells.str.contains(r"^\s*-?[0-9]*\s*$").all()
+def _spelling_matters(name: str, cells: pl.Series, numerals: Numerals, reading: Reading) -> bool:
+    """Whether a column's text says more than its numbers do, as 007, TRUE or the id 1.10 does."""
+    if numerals.words is not None:
+        return True
+    is_id = name == reading.id_column or may_name_an_id(name)
+    if (np.floor(numerals.values) < numerals.values).any():
+        return is_id
+    integers = cells.cast(pl.Int64, strict=False)
+    if integers.cast(pl.String).equals(cells):
+        return not _survives_as_float(integers, numerals.values)
+    if is_id:
+        return not cells.str.contains(r"^ *(0|-?[1-9][0-9]{0,14})? *$").all()
+    return cells.str.contains(r"^ *(0[0-9]+|[0-9]{16,}|(?i-u:true|false)) *$").any()
 
 
 def _stack(columns: list[Any], rows: int) -> Floats:

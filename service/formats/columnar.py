@@ -75,6 +75,8 @@ def _expanded_size(array: pa.Array) -> int:
         return 16 * len(array) + int(
             pl.Series(array).cast(pl.Binary).bin.size().cast(pl.Int64).sum()
         )
+    if re.match("run_end|(large_)?list_view|(dense|sparse)_union|dictionary.*<.*<", str(kind)):
+        return len(array) * int(array.get_total_buffer_size())  # Each row may show all of it.
     if pa.types.is_struct(kind):
         return sum(map(_expanded_size, array.flatten()))
     if pa.types.is_nested(kind) and hasattr(array, "values"):

@@ -10,7 +10,7 @@ from service.formats.context import Reading
 from service.formats.numerals import looks_numeric
 from worker.problems import InvalidOption
 
-_SCORED_LINES, _SCORED_CELLS = 30, 30
+_SCORED_ROWS, _SCORED_CELLS = 8, 30
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 
@@ -45,7 +45,6 @@ class _Fit(NamedTuple):
 
 def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialect:
     lines = [line for line in head if line.strip() and not line.startswith("# ")]
-    lines = lines[:_SCORED_LINES]
     if asked is not None:
         return _asked_for(asked, lines)
     if _is_one_column(lines, reading):
@@ -98,7 +97,7 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     agreement = max(widths.values()) / len(rows)
     if 2 * widths.total() < len(rows) and len(rows[-1]) < 2:
         return None
-    cells = [cell.strip() for row in rows for cell in row[:_SCORED_CELLS]]
+    cells = [cell.strip() for row in rows[-_SCORED_ROWS:] for cell in row[:_SCORED_CELLS]]
     numbers = sum(1 if looks_numeric(c) else -bool(_SEVERAL_NUMBERS.fullmatch(c)) for c in cells)
     if dialect.field and (agreement < 0.5 or numbers < 1):
         return None

@@ -2,10 +2,11 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,9 @@ from service.formats.sheet import blank_rows
 from service.formats.text import LONGEST_LINE, Text
 from worker.features.names import may_name_an_id
 from worker.problems import UnreadableFile
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _SMALL_BYTES = 2**15  # Below this, starting polars' reader costs more than it saves.
 _BATCH_CELLS = 2**16
@@ -141,46 +145,51 @@ def _read_as(
 
 
 def _read_any(text: Text, top: Top, reading: Reading) -> Body:
-    columns = [pl.Series(str(place), dtype=pl.String) for place in range(top.width)]
+    columns: list[pl.Series] = []
     lines: list[int] = []
     records = _records(text, top)
-    while batch := list(islice(records, _BATCH_CELLS // len(columns) + 1)):
+    width = top.width
+    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
         starts, rows = zip(*batch, strict=True)
-        width = max(len(columns), *map(len, rows))
+        width = max(width, *map(len, rows))
         reading.check_size(len(lines) + len(rows), width)
-        for place in range(len(columns), width):
-            columns.append(pl.Series(str(place), dtype=pl.String).clear(len(lines)))
-        for column, *cells in zip_longest(columns, *rows):
-            column.append(pl.Series([cell or None for cell in cells], dtype=pl.String))
+        for place, cells in zip_longest(range(width), zip_longest(*rows), fillvalue=()):
+            values = [cell or None for cell in cells] if "" in cells else cells
+            part = pl.Series(str(place), values or [None] * len(rows), dtype=pl.String)
+            if place < len(columns):
+                columns[place].append(part)
+            else:
+                columns.append(part.clear(len(lines)).append(part) if lines else part)
         lines += starts
     return Body(columns, np.array(lines, np.intp))
 
 
 def _records(text: Text, top: Top) -> Iterator[tuple[int, list[str]]]:
     """Each row that has fields, with the line that it starts on."""
-    pending: list[str] = []
 
-    def remembered() -> Iterator[str]:
-        for line in chain(islice(text.lines(), top.skipped, None), ["\n"]):
-            pending.append(line)
-            yield line
+    def parse(*, strict: bool) -> "Reader":
+        lines = chain(islice(text.lines(), top.skipped, None), ["\n"])
+        separator = top.dialect.separator
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
-    reader = csv.reader(remembered(), delimiter=top.dialect.separator, skipinitialspace=True)
-    aligned = max(map(len, top.sample), default=0) if top.dialect.field else 0
-    line = top.skipped + 1
+    reader, checked, done = parse(strict=False), False, 0
+    fewest = min(top.width, max(map(len, top.sample), default=0)) if top.dialect.field else 0
     try:
         for row in reader:
-            if len(pending) > 1:
-                # A stray quote swallows the lines after it, so a row over several must be flawless.
-                next(csv.reader(pending, reader.dialect, strict=True))
-            if len(row) < min(aligned, top.width) and any(map(looks_numeric, row)):
+            line = top.skipped + done + 1
+            if reader.line_num > done + 1 and not checked:
+                # A stray quote swallows the lines after it, so now all quotes must be in order.
+                deque(parse(strict=True), maxlen=0)
+                checked = True
+            if len(row) < fewest and any(map(looks_numeric, row)):
                 raise UnreadableFile(
                     f"Line {line} has {len(row)} fields where {top.width} are expected, and spaces "
                     "do not show which is missing. Write NA in the gap."
                 )
             if row:
                 yield line, row
-            line += len(pending)
-            pending.clear()
+            done = reader.line_num
     except csv.Error as error:
-        raise UnreadableFile(f"A quote in line {line} is never properly closed.") from error
+        raise UnreadableFile(
+            f"A quote in line {top.skipped + done + 1} or after it is never properly closed."
+        ) from error

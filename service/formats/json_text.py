@@ -1,6 +1,5 @@
 """JSON and JSON Lines, parsed within bounds on size, nesting and memory."""
 
-import io
 import re
 import secrets
 from itertools import pairwise
@@ -16,7 +15,7 @@ from worker.problems import TooLarge, UnreadableFile
 _PIECE_BYTES = 2**19
 _CONTAINER_BYTES, _VALUE_BYTES = 80, 32  # About what Python spends on each.
 _QUOTE, _COMMA = b'",'
-_SECOND_LINE = re.compile(rb"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]")
+_SECOND_LINE = re.compile(rb"\s*[\[{][^\r\n]*[\]}][ \t]*[\r\n]\s*[\[{]")
 _IS_MARK = np.isin(np.arange(256), list(b'[]{}",'))
 _DEPTH_CHANGE = np.isin(np.arange(256), list(b"[{")).astype(np.int8)
 _DEPTH_CHANGE[list(b"]}")] = -1
@@ -41,9 +40,9 @@ def parse_json_lines(body: bytes, limits: Limits) -> Any:
     if not _SECOND_LINE.match(body):
         return _parse(body, cuts)
     values = []
-    for number, line in enumerate(io.BytesIO(body), 1):
+    for number, line in enumerate(body.splitlines(), 1):
         try:
-            if not line.isspace():
+            if line.strip():
                 values.append(from_json(line))
         except ValueError as error:
             cause = str(error).replace(" line 1", "")

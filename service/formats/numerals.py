@@ -204,14 +204,17 @@ def _settle(
     name: str, cells: pl.Series, both: _BothWays, shown: set[Mark | None], reading: Reading
 ) -> Mark:
     """Choose the mark for a column such as 1,234 and 5,678, which is valid either way."""
-    if mark := _hint(reading) or (next(iter(shown)) if len(shown) == 1 else None):
+    if mark := _hint(reading):
         return mark
     row = int(both.differ.argmax())
     cell = Cell(row=row + 1, value=cells[row])
-    if re.search("(?<!R)[$£]", cell.value) or ("." in cell.value and reading.delimiter != ";"):
-        return "."
     # Three decimals throughout would leave no cell without a comma.
     some_bare = ((both.point == both.comma) & (both.point != 0)).any()
+    doubtful = shown == {","} and "," in cell.value and some_bare and both.differ.sum() >= 5
+    if len(shown) == 1 and not doubtful:
+        return "," if "," in shown else "."
+    if re.search("(?<!R)[$£]", cell.value) or ("." in cell.value and reading.delimiter != ";"):
+        return "."
     if reading.delimiter in (",", None) or (some_bare and reading.delimiter != ";"):
         reading.note(
             "thousands-separator",

@@ -5,6 +5,8 @@ import io
 import mmap
 import re
 import tempfile
+import weakref
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -42,6 +44,7 @@ _FOREIGN = {
 }
 # Delimited text can start with a bracket too: [column],… or {a GUID},…
 _JSON = re.compile(rb"\s*(\{(?![-\w]{36}\})|\[(?![^][{}\n,]*\][,;\t| ]))")
+_PASTED = re.compile(rb"((```|// ).*\n)+")  # A code fence or comments above the data.
 _NOT_TEXT = b"\0\xef\xbb\xbf\xff\xfe"  # Byte-order marks and the zeros of UTF-16.
 _GZIP_STEP = 2**24
 
@@ -106,7 +109,9 @@ def read_data(
 def _open(source: bytes | Path, limits: Limits) -> Upload:
     content, path = (source, None) if isinstance(source, bytes) else (_map(source), source)
     if content[:2] == b"\x1f\x8b":
-        content, path = _gunzip(content, limits), None
+        content, path = _gunzip(content, limits)
+    if isinstance(content, bytes) and (pasted := _PASTED.match(content)):
+        content = content[pasted.end() :].rstrip().removesuffix(b"```")
     start = content[:4096]
     for signature, kind in _SIGNATURES.items():
         if start.startswith(signature):
@@ -129,21 +134,24 @@ def _map(path: Path) -> Content:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
 
 
-def _gunzip(content: Content, limits: Limits) -> Content:
+def _gunzip(content: Content, limits: Limits) -> tuple[Content, Path | None]:
     """Large content goes to disk, so that a bomb costs no memory on its way to the limit."""
     packed = io.BytesIO(content) if isinstance(content, bytes) else content
     with damaged("gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as stream:
         piece = stream.read(_GZIP_STEP)
         check_expanded(len(piece), limits)
         if len(piece) < _GZIP_STEP:
-            return piece
-        with tempfile.TemporaryFile() as file:
+            return piece, None
+        with ExitStack() as cleanup:
+            file = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="driftmeans-"))
             while piece:
                 check_expanded(file.tell() + len(piece), limits)
                 file.write(piece)
                 piece = stream.read(_GZIP_STEP)
             file.flush()
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            unzipped = _map(Path(file.name))
+            weakref.finalize(unzipped, cleanup.pop_all().close)
+            return unzipped, Path(file.name)
 
 
 def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:

@@ -21,6 +21,10 @@ HEAD_ROWS = 100  # The header is looked for in this many rows,
 _HEAD_COLUMNS = 64  # and judged by this many columns.
 _FOOT_ROWS = 12
 _BLANK, _MISSING, _NUMBER, _WORD = " ?0a"
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%$€£]|°[CF]?|[kcmµn]?(m[²³23]?|[glLsVAW]|Pa|Hz|Wh|mol)(/\w+)?"
+    r"|h|min|days|years|lbs?|ppm|USD|EUR|GBP"
+)
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|合计|average|mean)\W*",
     re.IGNORECASE,
@@ -33,22 +37,44 @@ class Start(NamedTuple):
 
 
 def find_start(head: Sequence[Sequence[str]], reading: Reading) -> Start:
-    rows = [[cell.strip() for cell in row[:_HEAD_COLUMNS]] for row in head]
+    rows = [[cell.strip() for cell in row[:_HEAD_COLUMNS]] for row in _enough_rows(head)]
     shapes = [_shape(row, reading) for row in rows]
-    if not any(shape.strip() for shape in shapes):
+    if not any(map(any, rows)):
         return Start(None, 0)
     top, is_header = _known_header(rows, reading) or _guess_top(rows, shapes, reading)
+    if titles := sum(map(any, rows[:top])):
+        reading.note("title-rows", f"{titles} row(s) above the table were read as titles.")
     if reading.options.header is not None:
         is_header = reading.options.header
-    if titles := sum(bool(shape.strip()) for shape in shapes[:top]):
-        reading.note("title-rows", f"{titles} row(s) above the table were read as titles.")
-    if not is_header and reading.options.header is None:
+    elif not is_header:
         reading.note(
             "no-header",
             "The first row was read as data, so the columns are named x1, x2, … If it holds their "
             "names, send header=true.",
         )
-    return Start(list(head[top]), top + 1) if is_header else Start(None, top)
+    if not is_header:
+        return Start(None, top)
+    if len(rows) > top + 2 and _gives_units(rows[top + 1], shapes[top + 2]):
+        reading.note("units-row", "The row below the header was read as units, not as data.")
+        return Start(list(head[top]), top + 2)
+    return Start(list(head[top]), top + 1)
+
+
+def _enough_rows(head: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """The rows up to the sixteenth that is as full as the table's rows usually are."""
+    counts = [len(row) - row.count("") for row in head]
+    usual = max(1, median_high(counts[len(counts) // 2 :] or [0]))
+    full = [index for index, count in enumerate(counts) if count >= usual]
+    return head[: full[15] + 1] if len(full) > 15 else head
+
+
+def _gives_units(row: list[str], shape_below: str) -> bool:
+    """Whether a row has only units above numbers, and nothing above text."""
+    above = list(zip(row, shape_below, strict=False))
+    units = [cell for cell, kind in above if kind == _NUMBER and cell]
+    others = [cell for cell, kind in above if kind == _WORD]
+    clear = bool(units and others) or any(unit != "-" for unit in units)
+    return clear and not any(others) and all(map(_UNIT.fullmatch, units))
 
 
 def _shape(row: Sequence[str], reading: Reading) -> str:
@@ -153,8 +179,8 @@ def sheet_table(
     named = max(
         (place + 1 for place, name in enumerate(header or ()) if name.strip()), default=None
     )
-    blank = blank_rows(columns[:named])  # A note in the margin makes no row.
-    if blank.any():
+    # A note in the margin makes no row.
+    if columns and (blank := blank_rows(columns[:named])).any():
         columns, lines = pl.DataFrame(columns).filter(~blank).get_columns(), lines[~blank]
     if not len(lines):
         raise InvalidData("The file has no rows of data.")
@@ -169,13 +195,20 @@ def sheet_table(
 
 
 def blank_rows(columns: list[pl.Series]) -> NDArray[np.bool_]:
+    if any(not cells.cast(pl.Float64, strict=False).has_nulls() for cells in _cheapest(columns)):
+        return np.zeros(len(columns[0]), np.bool_)
     blank = np.ones(len(columns[0]), np.bool_)
-    for cells in sorted(columns, key=pl.Series.null_count):
+    for cells in _cheapest(columns):
         text = cells.str.strip_chars() if cells.dtype == pl.String else None
         blank &= (cells.is_null() if text is None else text.fill_null("") == "").to_numpy()
         if not blank.any():
             break
     return blank
+
+
+def _cheapest(columns: list[pl.Series]) -> list[pl.Series]:
+    """The columns, with those first that say most about blank rows at least cost."""
+    return sorted(columns, key=lambda cells: (cells.null_count(), cells.dtype == pl.String))
 
 
 def _footer_rows(columns: list[pl.Series], lines: NDArray[np.intp], reading: Reading) -> int:

@@ -20,7 +20,10 @@ _MAYBE_ID = re.compile(
     rf"(?!.* of )(.* )?(no|nr|key|code|ref)|{_THINGS}|phone|sno|number|idx|index|"
 )
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|level_0|rownames|\.\.\.1")
-_TIME = re.compile(r"(.* )?(date|datetime|timestamp|epoch)( .*)?|.* at|dt .*")
+_TIME = re.compile(
+    r"(?!.* to date)(.* )?(date|datetime|timestamp|epoch|dob|birthday)( .*)?|.* (at|on)|dt .*"
+    r"|(.* )?(born|created|hired|joined|modified|registered|updated)"
+)
 
 
 def _words(name: str) -> str:

@@ -106,8 +106,9 @@ def _why_identifier(column: Column, summary: TableSummary) -> str | None:
         return None
     is_first = column is summary.columns[0]
     unique = column.distinct == summary.rows - column.missing
+    is_index = column.counter or (is_first and (unique or column.kind == "number"))
     if names.names_a_saved_index(column.name) or (
-        is_first and column.name in summary.layout.unnamed and (unique or column.kind == "number")
+        is_index and column.name in summary.layout.unnamed
     ):
         return "it is a saved row index"
     if names.names_an_id(column.name):

@@ -126,15 +126,14 @@ class Table:
 
 def categorise(cells: pl.Series, missing_words: Sequence[str] = ()) -> Categories:
     text = cells.cast(pl.String)
-    spellings = [spelling for spelling in text.unique().to_list() if spelling is not None]
-    meanings = [_plain_spelling(spelling) for spelling in spellings]
+    if text.has_nulls():
+        text = text.fill_null("")
+    spellings = list(set((text if len(text) < 1000 else text.unique()).to_list()))
+    meanings = list(map(_plain_spelling, spellings))
     names = sorted(set(meanings) - {"", *missing_words}, key=_numbers_first)
     code_of = {name: code for code, name in enumerate(names)}
-    codes = np.array([*(code_of.get(meaning, -1) for meaning in meanings), -1], np.int32)
-    places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32).to_numpy()
-    if text.has_nulls():
-        places = np.nan_to_num(places, nan=-1).astype(np.int32)
-    return Categories(codes[places], names)
+    codes = np.array([code_of.get(meaning, -1) for meaning in meanings], np.int32)
+    return Categories(codes[text.cast(pl.Enum(spellings)).to_physical().to_numpy()], names)
 
 
 def _plain_spelling(text: str) -> str:

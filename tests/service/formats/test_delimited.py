@@ -35,6 +35,8 @@ EXPECTED = {"name": ["Ann Lee", "Björn", "Zoë"], "x": [1.5, 2.25, 3], "y": [10
         "Exported by:,Ann\nRows:,3\n\n" + CLEAN,
         "Who,Values,\n" + CLEAN,
         "# " + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("y\n", "y\n,kg,-\n"),
         CLEAN + "Total,6.75,20\n",
         CLEAN + "\nSource: our own tills\n",
         CLEAN + "   \n",
@@ -111,6 +113,11 @@ def test_any_mix_of_habits_gives_the_same_numbers(seed, rows):
 def test_the_header_is_found_or_found_absent(text, names, rows):
     table = read(text)
     assert (table.names, table.rows) == (names, rows)
+
+
+def test_a_long_preamble_is_skipped():
+    table = read("Instrument setting,5\n" * 45 + "t;a;b\n" + "1;2,5;3\n" * 200)
+    assert (table.names, table.rows) == (["t", "a", "b"], 200)
 
 
 def test_options_override_what_would_be_inferred():

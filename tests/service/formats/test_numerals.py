@@ -48,6 +48,11 @@ def test_other_columns_settle_an_ambiguous_one():
     assert columns('a,b\n"1,234","0,5"\n')["a"] == [1.234]
 
 
+def test_commas_that_look_like_thousands_among_decimal_commas_are_not_guessed():
+    with pytest.raises(UnreadableFile, match="ambiguous"):
+        read("a;b\n987;0,5\n" + "1,360;2,5\n" * 5)
+
+
 def test_commas_in_a_comma_file_are_thousands_and_the_caller_is_told():
     text = sheet("52,340", "61,275", delimiter=",")
     assert columns(text)["v"] == [52340, 61275]
