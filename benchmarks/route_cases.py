@@ -81,7 +81,7 @@ DOWNLOADS = {
 class Case:
     name: str
     send: Callable[[], httpx.Response]
-    # Repeats a request whose effect cannot be repeated, such as a deletion.
+    # Not timed: it makes what a deletion needs.
     before: Callable[[], object] = lambda: None
 
 

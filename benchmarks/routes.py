@@ -166,7 +166,8 @@ def routes(service: Service, match: str) -> None:
         for case in cases(service, rows):
             if match in case.name:
                 timings.setdefault(case.name, []).append(measure(case, repeats, memories))
-    print(f"\nMilliseconds, and peak MiB. Stages are those of {10 * LARGE:,} rows.\n")
+    print(f"\nMilliseconds, and peak MiB. Stages are those of {10 * LARGE:,} rows.")
+    print("A peak includes what the allocator has kept from earlier requests.\n")
     print(
         f"| Request | {SMALL} rows | {LARGE:,} | {10 * LARGE:,} | Growth (12 at most) "
         "| Read | Queue | Fit | Prepare, score, save | API memory | Worker memory |"

@@ -167,7 +167,8 @@ def _is_weak(best: KScore, data: _StandIn, plan: Plan, control: Control) -> bool
     extents = np.linalg.svdvals(some - some.mean(axis=0))
     if not extents.any():
         return False
-    noise = rng.random((max(SILHOUETTE_ROWS, 20 * best.k), len(extents))) * (extents / extents[0])
+    count = min(data.usable, max(SILHOUETTE_ROWS, 20 * best.k))
+    noise = rng.random((count, len(extents))) * (extents / extents[0])
     found = fit(noise, best.k, Plan(effort="fast", seed=plan.seed), control=control)
     chance = _score(_grouped(noise, None, found, control), control, sampled=True).silhouette
     return best.silhouette < (chance or 0) + MARGIN

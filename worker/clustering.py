@@ -28,6 +28,8 @@ from worker.results import Centroids, KScore, Picture, Report, Result, Scaling
 
 # What choosing k and fitting it costs, in fits at k_max.
 SWEEP_COST = 3
+# A swarm keeps about eight float64 numbers for each coordinate of each particle.
+SWARM_CELL_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,9 @@ def check(
     options = columns.options
     k = options.k_max if options.k == "auto" else options.k
     plan = _plan(options).resolved(rows=summary.rows, features=columns.width, k=k)
+    _check_swarm(
+        (plan if plan.flies else options).particles or 0, cells=k * columns.width, limits=limits
+    )
     seconds = estimated_seconds(plan, rows=summary.rows, features=columns.width, k=k)
     warnings = columns.warnings + warnings
     if options.k == "auto":
@@ -103,17 +108,13 @@ def cluster(
             f"{getattr(columns.options, name)}. Lower `{name}`, or send more varied data."
         ) from few
     on_stage("scoring")
-    outcome = _conclude(found, table, prepared, reference, control)
-    return replace(outcome, warnings=prepared.warnings + warnings + found.warnings)
+    warnings = prepared.warnings + warnings + found.warnings
+    return _conclude(replace(found, warnings=warnings), table, prepared, reference, control)
 
 
 def _plan_columns(
     summary: TableSummary, options: Options, arrays: Arrays, limits: Limits, reference: Model | None
 ) -> tuple[ColumnPlan, list[Notice]]:
-    if (options.particles or 0) > limits.max_particles:
-        raise InvalidOption(
-            f"particles is {options.particles}; the limit is {limits.max_particles}."
-        )
     if options.k == "auto" and arrays.init_centroids:
         options = options.model_copy(update={"k": len(arrays.init_centroids)})
     if options.k == "auto" and options.k_min > summary.rows:
@@ -127,6 +128,15 @@ def _plan_columns(
     return columns, numbering.check_comparable(reference, inputs=columns.inputs, cosine=cosine)
 
 
+def _check_swarm(particles: int, *, cells: int, limits: Limits) -> None:
+    allowed = min(limits.max_particles, limits.max_expanded_bytes // (SWARM_CELL_BYTES * cells))
+    if particles > max(allowed, 1):
+        raise InvalidOption(
+            f"`particles` is {particles:,}, above the limit of {max(allowed, 1):,} for this k and "
+            "this many features. Lower it."
+        )
+
+
 def _plan(options: Options) -> Plan:
     return Plan(**{field.name: getattr(options, field.name) for field in fields(Plan)})
 
@@ -136,7 +146,8 @@ def _search(
 ) -> _Search:
     started = time.perf_counter()
     rows, weights, plan = prepared.rows, prepared.weights, _plan(options)
-    k, curve, warnings, cut_short = options.k, None, [], False
+    warnings: list[Notice] = []
+    k, curve, cut_short = options.k, None, False
     if k == "auto":
         on_stage("choosing_k")
         k, curve, warnings, cut_short = choose_k(
@@ -182,7 +193,7 @@ def _conclude(
     sizes = [profile.size for profile in told.clusters]
     return Outcome(
         options=found.options,
-        warnings=[],
+        warnings=found.warnings,
         result=Result(
             k=k,
             rows=table.rows,

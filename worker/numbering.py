@@ -78,8 +78,9 @@ def match(
     fresh = reference.next_cluster + np.arange(len(unpaired))
     numbers[unpaired[np.argsort(ranks[unpaired])]] = fresh
 
-    def drift_of(new: int, old: int) -> ClusterDrift:
+    def drift_of(new: int) -> ClusterDrift:
         control.check()
+        old = partners[new]
         step = now[new] - before[old]
         largest = np.argsort(-np.abs(step), kind="stable")[:MOVED_FEATURES]
         return ClusterDrift(
@@ -93,7 +94,7 @@ def match(
 
     drift = Drift(
         reference=name,
-        clusters=sorted(map(drift_of, paired, partners[paired]), key=lambda entry: entry.cluster),
+        clusters=sorted(map(drift_of, paired.tolist()), key=lambda entry: entry.cluster),
         new=fresh.tolist(),
         gone=sorted(set(reference.clusters) - set(numbers.tolist())),
     )

@@ -17,6 +17,8 @@ from worker.results import Picture
 
 INK, RULE = "#1d2733", "#d9dee5"
 MAX_NUMBERED, MAX_BARS = 120, 200
+# How far outside the bulk of the rows, in widths of that bulk, the frame stops following them.
+FAR = 3
 
 # Set once, since a context would change these under the other threads that are drawing.
 mpl.rcParams.update(
@@ -101,7 +103,8 @@ def _axes(width: float, height: float, *, bottom: float = 0.45) -> Axes:
 def _frame(values: NDArray[np.float64]) -> tuple[float, float]:
     """Limits that leave out a few far rows, if they would squeeze all others into a corner."""
     low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    near = values[(values >= low - (high - low)) & (values <= high + (high - low))]
+    reach = FAR * (high - low)
+    near = values[(values >= low - reach) & (values <= high + reach)]
     low, high = (near.min(), near.max()) if high > low else (values.min(), values.max())
     margin = max(0.05 * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 1
     return float(low - margin), float(high + margin)

@@ -69,15 +69,11 @@ def test_too_few_distinct_rows_are_refused(options):
         run([[3, 1], [3, 1], [8, 2], [8, 2]], **options)
 
 
-def test_a_swarm_past_the_limit_is_refused_at_submission():
-    with pytest.raises(InvalidOption, match="particles"):
-        check(
-            table([[0], [1]]).summary,
-            Options(k=1, particles=6),
-            Arrays(),
-            limits=Limits(max_particles=5),
-            reference=None,
-        )
+@pytest.mark.parametrize("limits", [Limits(max_particles=5), Limits(max_expanded_bytes=64 * 5)])
+def test_a_swarm_past_a_limit_is_refused_at_submission(limits):
+    summary = table([[0], [1]]).summary
+    with pytest.raises(InvalidOption, match="`particles` is 6, above the limit of 5"):
+        check(summary, Options(k=1, particles=6), Arrays(), limits=limits, reference=None)
 
 
 @pytest.mark.parametrize("stage", ["preparing", "choosing_k", "searching", "scoring"])

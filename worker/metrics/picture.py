@@ -65,9 +65,11 @@ def _principal_plane(points: Floats, copies: Floats) -> tuple[Floats, tuple[str,
     total = np.einsum("ij,ij", weighted, weighted) or 1.0
     if points.shape[1] > SKETCH:
         # The centroids, which come last, span most of what there is to see.
-        mix = np.random.default_rng(0).normal(size=(len(points) - len(shares), SKETCH // 2))
-        guess = np.einsum("cj,cs->sj", points[len(shares) :], mix)
-        guess = np.concatenate([guess, points[:: -(-len(points) // (SKETCH // 2))]])
+        rng, centroids = np.random.default_rng(0), points[len(shares) :]
+        guess = rng.normal(size=(SKETCH, points.shape[1]))
+        guess[::2] = np.einsum(
+            "sc,cj->sj", rng.normal(size=(SKETCH // 2, len(centroids))), centroids
+        )
         sharper = np.einsum("is,ij->sj", np.einsum("ij,sj->is", weighted, guess), weighted)
         points = np.einsum("ij,sj->is", points, np.linalg.qr(sharper.T)[0].T.copy())
         weighted = points[: len(shares)] * np.sqrt(shares)[:, None]

@@ -10,7 +10,8 @@ from worker.metrics.partition import Floats, Indices, Partition
 from worker.metrics.sampling import Sample, sample
 
 SAMPLE_ROWS = 2_000
-EXACT_ROWS, EXACT_FEATURES = 5_000, 64
+# Data of up to NARROW features is scored whole up to EXACT_ROWS.
+NARROW, EXACT_ROWS = 64, 5_000
 # Distances, times features, that one call may work out before cancel is looked at again.
 TASK_WORK = 3_000_000
 
@@ -18,9 +19,11 @@ TASK_WORK = 3_000_000
 def silhouette_sample(groups: Partition) -> Sample:
     k, features = groups.centroids.shape
     rows = sum(map(len, groups.members))
-    exact = rows <= EXACT_ROWS and features <= EXACT_FEATURES
-    at_least = max(10, min(50, 2 * SAMPLE_ROWS // k))
-    return sample(groups, size=rows if exact else SAMPLE_ROWS, at_least=at_least)
+    size = SAMPLE_ROWS
+    if features <= NARROW:
+        # With many clusters most pairs are never looked at, which pays for a larger sample.
+        size = rows if rows <= EXACT_ROWS else round(size * min(max(k / 4, 1), 16) ** 0.5)
+    return sample(groups, size=size, at_least=max(10, min(50, 2 * size // k)))
 
 
 def silhouettes(groups: Partition, drawn: Sample, control: Control) -> Floats | None:
