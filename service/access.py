@@ -50,7 +50,13 @@ class AccessMiddleware:
         if not (name in self._hosts or "*" in self._hosts or _is_address(name)):
             raise Forbidden("This host name is not allowed. Add it to DRIFTMEANS_ALLOWED_HOSTS.")
         origin = headers.get("origin")
-        if origin is not None and origin.lower().partition("://")[2] != host:
+        is_foreign = origin is not None and origin.lower().partition("://")[2] != host
+        # An image or a script is fetched with no Origin. Following a link is harmless.
+        is_embedded = (
+            headers.get("sec-fetch-site") in ("cross-site", "same-site")
+            and headers.get("sec-fetch-mode") != "navigate"
+        )
+        if is_foreign or is_embedded:
             raise Forbidden("A page from another origin may not call a service that has no keys.")
 
 

@@ -1,6 +1,7 @@
 """The app factory."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -15,15 +16,16 @@ from service import openapi
 from service.access import AccessMiddleware
 from service.context import Context
 from service.errors import add_error_handlers
-from service.routes import datasets, health, jobs, models, predictions, results
+from service.routes import datasets, docs, health, jobs, models, predictions, results
 from service.webhooks import Courier, JobEnded
+from worker import model
 
 _THREADS = 32
 
 _DESCRIPTION = """
 K-Means clustering as a service, searched by random drift particle swarm optimisation.
 
-**To try it:** open `POST /v1/jobs`, choose a file at the end of the form, and press Execute.
+**To try it:** open `POST /v1/jobs`, choose a file, and press Execute.
 Then give the job's `id` to a route under *results*, or open its `links.page` in a new tab.
 
 Errors are RFC 9457 problem documents, whose `detail` says what to change.
@@ -37,17 +39,12 @@ def create_app(context: Context) -> FastAPI:
         title="driftmeans",
         version=version("driftmeans"),
         description=_DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
+        static_url=docs.ASSETS,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        swagger_ui_parameters={
-            "tryItOutEnabled": True,
-            "defaultModelsExpandDepth": 0,
-            # Highlighting freezes the page on a reply of a megabyte.
-            "syntaxHighlight": False,
-            "validatorUrl": None,
-        },
     )
     app.state.context = context
     app.add_middleware(AccessMiddleware, settings=context.settings)
@@ -55,6 +52,7 @@ def create_app(context: Context) -> FastAPI:
     for module in (jobs, results, predictions, datasets, models):
         app.include_router(module.router, responses=openapi.problems(401, 403, 422, 503))
     app.include_router(health.router)
+    app.include_router(docs.router)
 
     @app.webhooks.post("job-ended", operation_id="job_ended", responses=openapi.problems(422))
     def job_ended(event: JobEnded) -> None:
@@ -69,7 +67,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context: Context = app.state.context
     # Most of these threads wait for Redis, so their number does not follow the cores.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    chores = [context.events.listen(), _keep_house(context)]
+    chores = [context.events.listen(), _warm_up(context), _keep_house(context)]
     if context.settings.webhook_hosts:
         chores.append(Courier(context.store, context.settings).run())
     async with asyncio.TaskGroup() as group:
@@ -77,6 +75,14 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
         for task in tasks:
             task.cancel()
+
+
+async def _warm_up(context: Context) -> None:
+    """In the background, so that a first start accepts jobs while it compiles."""
+    await asyncio.to_thread(model.warm_up)
+    # What start-up made stays for good, and need not be searched by every full collection.
+    gc.freeze()
+    context.can_predict = True
 
 
 async def _keep_house(context: Context) -> None:

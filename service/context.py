@@ -16,6 +16,7 @@ class Context:
         self.settings = settings
         self.store = Store(settings)
         self.events = Events(settings)
+        self.can_predict = False
         # Each turn may hold a whole table in memory. They are counted apart, so that a small
         # workbook does not wait behind huge uploads, nor an upload behind slow downloads.
         self.large_uploads = asyncio.Semaphore(settings.max_large_reads)

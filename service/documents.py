@@ -102,7 +102,7 @@ class Labels(BaseModel):
     ids: list[str | int | float | None] | None = Field(description="The id column, if any.")
 
 
-class Prediction(Labels):
+class Predictions(Labels):
     outliers: list[bool | None] = Field(description="Whether the row is unusually far out.")
 
 

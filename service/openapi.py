@@ -22,6 +22,8 @@ Responses = dict[int | str, Json]
 
 _REFERENCE = "#/components/schemas/{model}"
 _BINARY = {"type": "string", "format": "binary"}
+# The options that callers set most, at the top of the docs page's form.
+_FIRST = ("k", "wait", "effort", "scale", "features", "ignore", "categorical", "match", "metric")
 _MEANINGS = {
     400: "The body is not the form that it claims to be.",
     401: "The service has API keys, and the request has none of them.",
@@ -92,8 +94,7 @@ def _reference(model: type[BaseModel]) -> Json:
 def _query_parameters(model: type[BaseModel]) -> list[Json]:
     properties = model.model_json_schema()["properties"]
     parameters = []
-    # The two that nearly every caller sets come first.
-    for name in sorted(properties, key=lambda name: name not in ("k", "wait")):
+    for name in dict.fromkeys([*(name for name in _FIRST if name in properties), *properties]):
         if name == "data" or name in Arrays.model_fields:
             continue
         schema = properties[name]
@@ -108,7 +109,11 @@ def _query_parameters(model: type[BaseModel]) -> list[Json]:
     return parameters
 
 
-def _data_request(model: type[BaseModel], **examples: Json) -> Json:
+def _header(name: str, description: str) -> Json:
+    return {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}
+
+
+def _data_request(model: type[BaseModel], *headers: Json, **examples: Json) -> Json:
     file = _BINARY | {"description": "The data, in any format. Options may be fields beside it."}
     form = {"type": "object", "properties": {"file": file}, "required": ["file"]}
     named = {name: {"summary": f"A {name}", "value": value} for name, value in examples.items()}
@@ -118,13 +123,18 @@ def _data_request(model: type[BaseModel], **examples: Json) -> Json:
         "application/octet-stream": {"schema": _BINARY},
     }
     return {
-        "parameters": _query_parameters(model),
+        "parameters": [*_query_parameters(model), *headers],
         "requestBody": {"required": True, "content": content},
     }
 
 
+PREFER = _header("Prefer", "`wait=SECONDS` does the same as `wait`.")
 JOB_REQUEST = _data_request(
-    _JobRequest, matrix={"data": _MATRIX, "k": 2}, table={"data": _TABLE, "k": 3}
+    _JobRequest,
+    PREFER,
+    _header("Idempotency-Key", "The same request with the same key gives the same job."),
+    matrix={"data": _MATRIX, "k": 2},
+    table={"data": _TABLE, "k": 3},
 )
 DATASET_REQUEST = _data_request(_DatasetRequest, matrix={"data": _MATRIX}, table={"data": _TABLE})
 PREDICT_REQUEST = _data_request(

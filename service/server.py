@@ -1,7 +1,8 @@
 """The API as a process."""
 
-import gc
+import os
 import resource
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -10,7 +11,6 @@ import uvicorn
 
 from service.app import create_app
 from service.context import Context
-from worker import model
 from worker.settings import Settings
 
 
@@ -44,8 +44,7 @@ def serve_api(listener: socket.socket, settings: Settings) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (ceiling, ceiling))
     # A thread that reads a file in Python gives way to the event loop sooner.
     sys.setswitchinterval(0.001)
-    server = _Server(Context(settings))
-    model.warm_up()
-    # What start-up made stays for good, and need not be searched by every full collection.
-    gc.freeze()
-    server.run([listener])
+    # uvicorn raises the signal again once it has shut down. No thread is worth waiting for then.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+    _Server(Context(settings)).run([listener])

@@ -18,10 +18,10 @@ from worker.store.records import DatasetRecord, JobRecord, JobRequest
 log = structlog.get_logger()
 
 
-def submit(call: Call, intake: Intake[JobFields], *, idempotency_key: str | None) -> JobRecord:
+def submit(call: Call, intake: Intake[JobFields]) -> JobRecord:
     idempotency = None
-    if idempotency_key:
-        idempotency = Idempotency(key=idempotency_key, fingerprint=intake.fingerprint())
+    if key := call.request.headers.get("idempotency-key"):
+        idempotency = Idempotency(key=key, fingerprint=intake.fingerprint())
         # A repeat is answered before any check, since what passed then may not pass now.
         if earlier := call.store.jobs.replay(call.owner, idempotency):
             return earlier
@@ -48,7 +48,9 @@ def submit(call: Call, intake: Intake[JobFields], *, idempotency_key: str | None
             reference=reference,
             resolved=checked.options,
             warnings=checked.warnings,
-            queue=size_for(checked.seconds),
+            queue=size_for(
+                fit_seconds=checked.seconds, rows=summary.rows, columns=len(summary.columns)
+            ),
             idempotency=idempotency,
         ),
     )

@@ -14,16 +14,9 @@ _LONGEST_WAIT_SECONDS = 3600
 _RETRY_SECONDS = 1
 
 
-def seconds_to_wait(wait: float | None, prefer: str | None) -> float:
-    """The `wait` option, or else the wait in an RFC 7240 `Prefer` header."""
-    if wait is None:
-        preferred = re.search(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer or "", re.I)
-        wait = float(preferred[1]) if preferred else 0
-    return min(wait, _LONGEST_WAIT_SECONDS)
-
-
-async def wait_for_end(call: Call, job: JobRecord, seconds: float) -> JobRecord:
+async def wait_for_end(call: Call, job: JobRecord, wait: float | None) -> JobRecord:
     """The job once it is done, or as it stands when the time is up."""
+    seconds = min(_preferred_wait(call) if wait is None else wait, _LONGEST_WAIT_SECONDS)
     if job.done or not seconds:
         return job
     with suppress(TimeoutError):
@@ -54,3 +47,10 @@ async def _reread(call: Call, job: JobRecord) -> JobRecord | None:
     with suppress(RedisError):
         return await asyncio.to_thread(call.store.jobs.get, call.owner, job.id)
     return None
+
+
+def _preferred_wait(call: Call) -> float:
+    """The wait in an RFC 7240 `Prefer` header."""
+    prefer = ",".join(call.request.headers.getlist("prefer"))
+    found = re.search(r'(?:^|,)\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer, re.IGNORECASE)
+    return float(found[1]) if found else 0

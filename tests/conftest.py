@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import Service
 
@@ -13,3 +16,11 @@ def service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def client(service):
     return service.client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

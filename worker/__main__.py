@@ -1,4 +1,4 @@
-"""One worker process, as the supervisor starts it: `python -m worker small|large`."""
+"""One worker process, as the supervisor starts it: `python -m worker small|large SEAT`."""
 
 import sys
 
@@ -13,4 +13,4 @@ if __name__ == "__main__":
 
     settings = Settings()
     configure_logging(settings.log_level)
-    serve_queue("small" if sys.argv[1] == "small" else "large", settings)
+    serve_queue("small" if sys.argv[1] == "small" else "large", sys.argv[2], settings)

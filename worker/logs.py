@@ -33,6 +33,8 @@ def configure_logging(level: str) -> None:
     logging.basicConfig(handlers=[handler], force=True)
     logging.disable(logging.INFO)
     logging.captureWarnings(True)
+    # Its warnings quote the bytes of a malformed form.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
 
     log = structlog.get_logger()
     sys.excepthook = lambda _, error, __: log.error("process crashed", exc_info=error)
@@ -41,6 +43,8 @@ def configure_logging(level: str) -> None:
 
 def _name_exception(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
     """Keep an exception's type and place. Its message may quote a caller's data."""
+    # asyncio adds the exception's text on further lines.
+    event["event"] = str(event["event"]).partition("\n")[0]
     error = event.pop("exc_info", None)
     if isinstance(error, tuple):
         error = error[1]

@@ -1,5 +1,6 @@
 """A worker process: an RQ worker on one queue, and a thread that keeps watch beside it."""
 
+import gc
 import os
 import select
 import signal
@@ -8,6 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NoReturn
 
 import structlog
@@ -51,18 +53,19 @@ class JobWorker(SimpleWorker):
 
     max_connection_wait_time = 1.0
 
-    def __init__(self, size: Size, store: Store) -> None:
+    def __init__(self, size: Size, seat: str, store: Store) -> None:
         # RQ lengthens its connection's timeout to suit its blocking reads, so it gets its own.
         queue = open_queue(size, connect(store.connection.settings))
         super().__init__([queue], serializer=JSONSerializer, worker_ttl=18, prepare_for_work=False)
         self.hostname, self.pid = socket.gethostname(), os.getpid()
         self.birth_date = now()
+        self.seat = seat
         self.store = store
         self.running: _Running | None = None
         self.leaving = False
 
     def execute_job(self, job: Job, queue: Queue) -> None:
-        self.running = running = _Running(Attempt(job.id))
+        self.running = running = _Running(Attempt(job.id, self.seat))
         try:
             if not self.leaving:
                 run_job(job.id, store=self.store, attempt=running.attempt, cancel=running.cancel)
@@ -82,6 +85,7 @@ class JobWorker(SimpleWorker):
             transaction.execute()
 
     def bootstrap(self, *args: Any, **kwargs: Any) -> None:
+        self.store.upkeep.take_seat(self.seat)
         self.announce()
 
     def run_maintenance_tasks(self) -> None:
@@ -101,23 +105,29 @@ class JobWorker(SimpleWorker):
         """Left to the watch, since a Python handler would have to wait for a kernel to return."""
 
 
-def serve_queue(size: Size, settings: Settings) -> NoReturn:
+def serve_queue(size: Size, seat: str, settings: Settings) -> NoReturn:
     """Work until SIGTERM or SIGINT."""
     if not is_cached():
         log.info("compiling the kernels, which only the first start does: up to a minute")
     clustering.warm_up()
+    # What start-up made stays for good, and need not be searched by every full collection.
+    gc.freeze()
     if size == "large":
         # Requests and small jobs come first when the cores are short.
         os.nice(10)
-    worker = JobWorker(size, Store(settings))
+    # When memory runs out, Linux should pick a worker rather than Redis or the API.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("800")
+    worker = JobWorker(size, seat, Store(settings))
     threading.Thread(target=_keep_watch, args=(worker, _stop_signals()), daemon=True).start()
     log.info("worker ready", queue=size, pid=os.getpid())
     # RQ would say that it is quitting each time that Redis is away or full.
     worker.log.disabled = True
     while True:
-        with suppress(RedisError):
+        try:
             worker.work()
-        log.warning("Redis is away or full; trying again")
+        except RedisError as error:
+            log.warning("Redis is away or full; trying again", exc_info=error)
         time.sleep(1)
 
 

@@ -67,14 +67,13 @@ def _compute(
             best_objective=best if math.isfinite(best) else None,
         )
 
-    request = store.jobs.request(job)
-    table = store.jobs.table(job)
+    request, reference, table = store.jobs.inputs(job)
     outcome = cluster(
         table,
         request.options,
         request.arrays,
         limits=store.connection.settings,
-        reference=store.jobs.reference(job),
+        reference=reference,
         control=Control(
             time_limit=request.options.time_limit, cancel=cancel, on_progress=on_progress
         ),

@@ -14,8 +14,13 @@ from urllib.parse import quote
 
 from service.launch.supervisor import CannotStart, Child
 
-# Redis does not watch its standard input, so a subshell does, and `exec` keeps the process id.
-_FOLLOW_SUPERVISOR = 'exec 3<&0; (read -r _ <&3; /bin/sleep 0.2; kill $$ 2>/dev/null) & exec "$@"'
+# Redis does not watch its standard input, so a shell does; `exec` keeps the id that it signals.
+# The pause lets workers that are also stopping hand their jobs back first.
+_FOLLOW_SUPERVISOR = """
+exec 3<&0
+/bin/sh -c 'read -r _; /bin/sleep 0.3; kill $0 2>/dev/null' $$ <&3 &
+exec "$@"
+"""
 _LONGEST_SOCKET_PATH = 100
 _LEFTOVER_SECONDS = 20
 

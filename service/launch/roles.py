@@ -5,6 +5,7 @@ import ipaddress
 import os
 import socket
 import sys
+import uuid
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -19,11 +20,12 @@ _PYTHON = (sys.executable, "-P", "-m")
 def run_all(settings: Settings) -> None:
     with ExitStack() as resources:
         environment = os.environ | {"DRIFTMEANS_HOST": settings.host}
-        redis, locks = None, []
+        redis, locks, fleet = None, [], uuid.uuid4().hex
         if not settings.redis_url:
             redis = PrivateRedis(settings.data_dir, resources, max_bytes=settings.redis_max_bytes)
             environment["DRIFTMEANS_REDIS_URL"] = redis.url
-            locks = [redis.lock]
+            # Only one launcher at a time has this Redis, so seats carry over to the next.
+            locks, fleet = [redis.lock], "private"
         # Bound here, so that callers queue up instead of being refused while the API restarts.
         listener = resources.enter_context(_listen(settings))
         api = Child(
@@ -40,7 +42,7 @@ def run_all(settings: Settings) -> None:
         supervisor = resources.enter_context(Supervisor())
         if redis:
             supervisor.start(redis.child)
-        supervisor.start(api, *_workers(settings.workers, env=environment))
+        supervisor.start(api, *_workers(settings.workers, fleet=fleet, env=environment))
         if supervisor.run(until=is_up):
             _greet(listener, settings)
             supervisor.run()
@@ -59,15 +61,19 @@ def run_api(settings: Settings) -> None:
 def run_workers(settings: Settings) -> None:
     _demand_redis(settings)
     with Supervisor() as supervisor:
-        supervisor.start(*_workers(max(settings.workers, 1)))
+        supervisor.start(*_workers(max(settings.workers, 1), fleet=uuid.uuid4().hex))
         supervisor.run()
 
 
-def _workers(count: int, **popen_options: Any) -> list[Child]:
+def _workers(count: int, *, fleet: str, **popen_options: Any) -> list[Child]:
+    """Each gets a seat, by which a replacement finds the job that it died with."""
     if count == 0:
         return []
     sizes = ["small"] * max(count // 2, 1) + ["large"] * (count - count // 2)
-    return [Child(f"{size} worker", [*_PYTHON, "worker", size], popen_options) for size in sizes]
+    return [
+        Child(f"{size} worker", [*_PYTHON, "worker", size, f"{fleet}-{seat}"], popen_options)
+        for seat, size in enumerate(sizes)
+    ]
 
 
 def _demand_redis(settings: Settings) -> None:

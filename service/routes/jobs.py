@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from service import openapi
@@ -14,18 +14,13 @@ from service.intake.options import JobFields
 from service.intake.reading import take_in
 from service.routes.queries import JobQuery, ListQuery
 from service.submission import submit
-from service.waiting import follow, seconds_to_wait, wait_for_end
+from service.waiting import follow, wait_for_end
 from worker.problems import NotFound
 from worker.store.records import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 JobId = Annotated[str, Path(description="The job's `id`.")]
-Prefer = Annotated[str | None, Header(description="`wait=SECONDS` does the same as `wait`.")]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(max_length=255, description="The same request with the same key gives the same job."),
-]
 
 
 async def _job(call: CallDep, job_id: JobId) -> JobRecord:
@@ -42,9 +37,7 @@ JobDep = Annotated[JobRecord, Depends(_job)]
     responses=openapi.problems(400, 413, 429, 507),
     openapi_extra=openapi.JOB_REQUEST,
 )
-async def submit_job(
-    call: CallDep, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
-) -> Job:
+async def submit_job(call: CallDep, response: Response) -> Job:
     """Cluster a file, a JSON matrix or table, or a dataset that was uploaded before.
 
     No option is required. Each can be a query parameter, a form field or a JSON field; repeat it
@@ -54,9 +47,9 @@ async def submit_job(
     job, wait = await take_in(
         call,
         JobFields,
-        lambda intake: (submit(call, intake, idempotency_key=idempotency_key), intake.fields.wait),
+        lambda intake: (submit(call, intake), intake.fields.wait),
     )
-    document = Job.of(await wait_for_end(call, job, seconds_to_wait(wait, prefer)))
+    document = Job.of(await wait_for_end(call, job, wait))
     response.headers["Location"] = document.links.self
     return document
 
@@ -68,12 +61,12 @@ async def list_jobs(call: CallDep, query: Annotated[ListQuery, Query()]) -> JobP
     return JobPage(jobs=[Job.of(job) for job in jobs], next_cursor=cursor)
 
 
-@router.get("/{job_id}", responses=openapi.problems(404))
-async def get_job(
-    call: CallDep, job: JobDep, query: Annotated[JobQuery, Query()], prefer: Prefer = None
-) -> Job:
+@router.get(
+    "/{job_id}", responses=openapi.problems(404), openapi_extra={"parameters": [openapi.PREFER]}
+)
+async def get_job(call: CallDep, job: JobDep, query: Annotated[JobQuery, Query()]) -> Job:
     """The job's status, progress and, once it has succeeded, its result."""
-    return Job.of(await wait_for_end(call, job, seconds_to_wait(query.wait, prefer)))
+    return Job.of(await wait_for_end(call, job, query.wait))
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=openapi.problems(404))

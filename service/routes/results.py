@@ -1,7 +1,8 @@
 """What a job that has succeeded can be asked for."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from service.report import render_page
 from service.routes.jobs import JobDep
 from service.routes.queries import ArrayQuery, LabelsQuery, ReportQuery, TableQuery
 from service.routes.replies import chunked_reply, json_reply
+from worker.problems import Unavailable
 from worker.results import Centroids, Picture, Report, Result
 from worker.store.outputs import no_result
 from worker.store.records import JobRecord
@@ -25,6 +27,7 @@ router = APIRouter(
 )
 
 _LARGE_TABLE_CELLS = 1_000_000
+_TURN_SECONDS = 60
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
@@ -46,8 +49,13 @@ SucceededDep = Annotated[Succeeded, Depends(_succeeded)]
 
 async def _turn_to_download(call: CallDep, done: SucceededDep) -> AsyncIterator[None]:
     """A table stays in memory until its last byte is sent, so large ones take turns."""
-    is_large = done.result.rows * len(done.result.features) > _LARGE_TABLE_CELLS
-    async with call.context.large_downloads if is_large else nullcontext():
+    async with AsyncExitStack() as turn:
+        if done.result.rows * len(done.result.features) > _LARGE_TABLE_CELLS:
+            try:
+                async with asyncio.timeout(_TURN_SECONDS):
+                    await turn.enter_async_context(call.context.large_downloads)
+            except TimeoutError:
+                raise Unavailable("Other large tables are being sent. Try again shortly.") from None
         yield
 
 

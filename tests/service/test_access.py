@@ -76,6 +76,8 @@ def test_no_key_or_cell_is_logged_and_no_key_is_stored(keyed):
         ({"Host": "localhost:8000", "Origin": "http://localhost:3000"}, 403),
         ({"Origin": "https://elsewhere.example"}, 403),
         ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "no-cors"}, 403),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}, 200),
     ],
 )
 def test_without_keys_a_foreign_page_is_refused(client, headers, status):

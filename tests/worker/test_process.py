@@ -12,7 +12,8 @@ from benchmarks.traffic import finish, long_job, small_job, start
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("faults"), settings={"lease_seconds": 2}) as running:
+    # So long that only a replacement taking the seat can explain a second attempt.
+    with Service(tmp_path_factory.mktemp("faults"), settings={"lease_seconds": 600}) as running:
         yield running
 
 
@@ -24,8 +25,8 @@ def reach(service, path, status, attempts):
     eventually(there)
 
 
-def outcome(service, job):
-    return [service.client.get(job["links"][name]).json() for name in ("labels", "centroids")]
+def labels(service, job):
+    return service.client.get(job["links"]["labels"]).json()["labels"]
 
 
 def test_a_killed_workers_job_runs_again_with_the_same_result(service):
@@ -34,7 +35,7 @@ def test_a_killed_workers_job_runs_again_with_the_same_result(service):
     service.child("large").kill()
     job = finish(service, path)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
-    assert outcome(service, job)[0]["labels"] == outcome(service, undisturbed)[0]["labels"]
+    assert labels(service, job) == labels(service, undisturbed)
 
 
 def test_a_job_that_kills_every_worker_fails_after_three_attempts(service):

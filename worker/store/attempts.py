@@ -18,6 +18,8 @@ from worker.store.upkeep import BUCKETS
 @dataclass
 class Attempt:
     job_id: str
+    # Names the worker's place under its supervisor, which its replacement takes over.
+    seat: str
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     progress: Progress = field(default_factory=lambda: Progress(stage="loading"))
     claimed: bool = False
@@ -30,7 +32,7 @@ class Attempts:
 
     def claim(self, attempt: Attempt) -> JobRecord | None:
         """Start the attempt, unless the job is no longer there for the taking."""
-        stored = self._lease("claim", attempt, buckets=BUCKETS)
+        stored = self._lease("claim", attempt, seat=attempt.seat, buckets=BUCKETS)
         attempt.claimed = bool(stored)
         return JobRecord.model_validate(stored) if stored else None
 
@@ -54,7 +56,9 @@ class Attempts:
                 "result": outcome.result.model_dump_json(),
                 "output": blob.id,
             }
-            counted = self._finish(attempt, status="succeeded", fields=fields, blob=blob)
+            counted = self._finish(
+                attempt, blob.tail, status="succeeded", fields=fields, blob=blob.ticket
+            )
         if not counted:
             self._blobs.discard(blob)
         return counted
@@ -63,13 +67,15 @@ class Attempts:
         fields = {"error": problem.document().model_dump_json()}
         return self._finish(attempt, status="failed", fields=fields)
 
-    def _finish(self, attempt: Attempt, **arguments: Any) -> bool:
-        return bool(self._run("finish", attempt, buckets=BUCKETS, **arguments))
+    def _finish(self, attempt: Attempt, *hashes: dict[str, bytes], **arguments: Any) -> bool:
+        return bool(self._run("finish", attempt, *hashes, buckets=BUCKETS, **arguments))
 
     def _lease(self, op: str, attempt: Attempt, **arguments: Any) -> Any:
         lease = self._connection.settings.lease_seconds
         progress = attempt.progress.model_dump_json()
         return self._run(op, attempt, lease=lease, progress=progress, **arguments)
 
-    def _run(self, op: str, attempt: Attempt, **arguments: Any) -> Any:
-        return self._connection.run(op, id=attempt.job_id, token=attempt.token, **arguments)
+    def _run(self, op: str, attempt: Attempt, *hashes: dict[str, bytes], **arguments: Any) -> Any:
+        return self._connection.run(
+            op, *hashes, id=attempt.job_id, token=attempt.token, **arguments
+        )

@@ -7,7 +7,7 @@ A blob is one hash, written once. The field `NAME` holds the number of chunks in
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from redis.exceptions import OutOfMemoryError
@@ -15,8 +15,7 @@ from redis.exceptions import OutOfMemoryError
 from worker.problems import NotFound, Problem
 from worker.store.connection import Connection
 
-Chunk = bytes | memoryview
-Parts = Mapping[str, Iterable[Chunk]]
+Parts = Mapping[str, Iterable[bytes | memoryview]]
 
 CHUNK_BYTES = 2**20
 # A blob that no record adopts, because its writer died, goes away by itself.
@@ -26,8 +25,14 @@ _STAGING_SECONDS = 60
 @dataclass
 class StagedBlob:
     id: str
-    # Lets the adopting record tell that nothing was lost to a restart of Redis on the way.
-    fields: int = 0
+    # Fields written so far, by which the script can tell that Redis has lost none of them.
+    written: int = 0
+    # The last fields travel with the op that adopts the blob, so a small one costs no round trip.
+    tail: dict[Any, bytes] = field(default_factory=dict)
+
+    @property
+    def ticket(self) -> dict[str, Any]:
+        return {"id": self.id, "written": self.written}
 
 
 class Blobs:
@@ -39,14 +44,12 @@ class Blobs:
         """Write a blob for a record to adopt within the block; a refusal there discards it."""
         blob = StagedBlob(uuid.uuid4().hex)
         try:
-            for batch, size in _batches(parts):
+            for batch in _batches(parts):
                 if is_upload:
-                    self._connection.reserve(size)
-                with self._connection.redis.pipeline() as transaction:
-                    transaction.hset(_key(blob.id), mapping=batch)
-                    transaction.expire(_key(blob.id), _STAGING_SECONDS)
-                    transaction.execute()
-                blob.fields += len(batch)
+                    self._connection.reserve(sum(map(len, batch.values())))
+                if blob.tail:
+                    self._write_tail(blob)
+                blob.tail = batch
             yield blob
         except (Problem, OutOfMemoryError):
             self.discard(blob)
@@ -54,13 +57,22 @@ class Blobs:
 
     def discard(self, blob: StagedBlob) -> None:
         """Delete a blob, unless a record has adopted it."""
-        self._connection.run("discard_blob", id=blob.id)
+        if blob.written:
+            self._connection.run("discard_blob", id=blob.id)
+
+    def open(self, blob_id: str, *parts: str) -> list[Iterator[bytes]]:
+        """Each part's chunks. The first of each come in one round trip, the rest on demand."""
+
+        def chunks(part: str, count: bytes, first: bytes) -> Iterator[bytes]:
+            yield first
+            for index in range(1, int(count)):
+                yield from self._fields(blob_id, f"{part}:{index}")
+
+        heads = self._fields(blob_id, *parts, *(f"{part}:0" for part in parts))
+        return list(map(chunks, parts, heads, heads[len(parts) :]))
 
     def chunks(self, blob_id: str, part: str) -> Iterator[bytes]:
-        count, first = self._fields(blob_id, part, f"{part}:0")
-        yield first
-        for index in range(1, int(count)):
-            yield from self._fields(blob_id, f"{part}:{index}")
+        return self.open(blob_id, part)[0]
 
     def read(self, blob_id: str, part: str) -> bytes:
         return b"".join(self.chunks(blob_id, part))
@@ -70,6 +82,13 @@ class Blobs:
         indices = range(start // CHUNK_BYTES, stop // CHUNK_BYTES + 1)
         span = b"".join(self._fields(blob_id, f"{part}:{index}")[0] for index in indices)
         return span[start % CHUNK_BYTES :][: stop - start]
+
+    def _write_tail(self, blob: StagedBlob) -> None:
+        with self._connection.redis.pipeline() as transaction:
+            transaction.hset(_key(blob.id), mapping=blob.tail)
+            transaction.expire(_key(blob.id), _STAGING_SECONDS)
+            transaction.execute()
+        blob.written += len(blob.tail)
 
     def _fields(self, blob_id: str, *names: str) -> list[bytes]:
         values: list[Any] = self._connection.redis.hmget(_key(blob_id), names)
@@ -82,23 +101,20 @@ def _key(blob_id: str) -> str:
     return f"dm:blob:{blob_id}"
 
 
-def _batches(parts: Parts) -> Iterator[tuple[dict[Any, Chunk], int]]:
-    """Group a blob's fields into writes of about one chunk, so a small blob takes one."""
-    batch: dict[Any, Chunk] = {}
-    size = 0
+def _batches(parts: Parts) -> Iterator[dict[str, bytes]]:
+    """Group a blob's fields into writes of about one chunk."""
+    batch: dict[str, bytes] = {}
     for name, pieces in parts.items():
-        count = 0
-        for count, chunk in enumerate(_cut(pieces), start=1):
-            batch[f"{name}:{count - 1}"] = chunk
-            size += len(chunk)
-            if size >= CHUNK_BYTES:
-                yield batch, size
-                batch, size = {}, 0
-        batch[name] = b"%d" % count
-    yield batch, size
+        for index, chunk in enumerate(_cut(pieces)):
+            batch[f"{name}:{index}"] = chunk
+            if sum(map(len, batch.values())) >= CHUNK_BYTES:
+                yield batch
+                batch = {}
+        batch[name] = b"%d" % (index + 1)
+    yield batch
 
 
-def _cut(pieces: Iterable[Chunk]) -> Iterator[Chunk]:
+def _cut(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """The same bytes as full chunks, and a last one that is shorter or empty."""
     pending = bytearray()
     for piece in pieces:

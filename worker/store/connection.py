@@ -1,7 +1,10 @@
 """The connection to Redis, and the script through which every record is read and changed."""
 
+import threading
 import time
+from collections.abc import Mapping
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -11,9 +14,12 @@ from redis.retry import Retry
 
 from worker import problems
 from worker.settings import Settings
+from worker.store.queues import SIZES, open_queue, queue_keys
 
 _SCRIPT_PARTS = ("shared", "datasets", "models", "jobs", "attempts", "upkeep")
 _DISPATCH = "return ops[ARGV[1]](cjson.decode(ARGV[2]))"
+# A full Redis refuses these, and still lets jobs end and be read, canceled and deleted.
+_ADDING_OPS = ("submit", "add_dataset", "put_model")
 
 _REFUSALS: dict[str, tuple[type[problems.Problem], str]] = {
     "blob_lost": (problems.Unavailable, "Redis lost the data as it arrived. Send it again."),
@@ -45,6 +51,7 @@ def connect(settings: Settings) -> Redis:
         socket_timeout=settings.redis_timeout_seconds,
         socket_connect_timeout=settings.redis_timeout_seconds,
         socket_read_size=2**20,
+        max_connections=1000,
         # Once, for a pooled connection that has died. A timeout is reported straight away.
         retry=Retry(NoBackoff(), 1, supported_errors=(exceptions.ConnectionError,)),
     )
@@ -59,28 +66,47 @@ def as_problem(error: exceptions.RedisError) -> problems.Problem:
 class Connection:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.redis = connect(settings)
+        self._shared = connect(settings)
+        self._threads = threading.local()
+        self.queues = {size: open_queue(size, self._shared) for size in SIZES}
+        self.queue_keys = [queue_keys(size, queue) for size, queue in self.queues.items()]
         folder = files("worker.store") / "lua"
         parts = [(folder / f"{name}.lua").read_text() for name in _SCRIPT_PARTS]
-        self._script = self.redis.register_script("\n".join([*parts, _DISPATCH]))
+        source = "\n".join([*parts, _DISPATCH])
+        self._script = self._shared.register_script(f"#!lua\n{source}")
+        self._script_even_when_full = self._shared.register_script(
+            f"#!lua flags=allow-oom\n{source}"
+        )
         self._room = 0.0
         self._room_checked_at = 0.0
 
-    def run(self, op: str, *extra: Any, **arguments: Any) -> Any:
+    @property
+    def redis(self) -> Redis:
+        """This thread's client. It keeps its connection: the pool costs as much as a command."""
+        if not hasattr(self._threads, "redis"):
+            self._threads.redis = self._shared.client()  # type: ignore[no-untyped-call]
+        redis: Redis = self._threads.redis
+        return redis
+
+    def run(self, op: str, *hashes: Mapping[str, Any], **arguments: Any) -> Any:
         """Run one of the script's `ops`. An argument that is None is left out."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        reply = orjson.loads(self._script(args=[op, orjson.dumps(given), *extra]))
+        words: list[Any] = [op, orjson.dumps(given)]
+        for fields in hashes:
+            words += [2 * len(fields), *chain.from_iterable(fields.items())]
+        script = self._script if op in _ADDING_OPS else self._script_even_when_full
+        reply = orjson.loads(script(args=words, client=self.redis))
         if "refused" in reply:
             problem, detail = _REFUSALS[reply["refused"]]
             raise problem(detail)
         return reply.get("value")
 
-    def commit(self, op: str, *extra: Any, **arguments: Any) -> Any:
+    def commit(self, op: str, *hashes: Mapping[str, Any], **arguments: Any) -> Any:
         """Run an op, and return once it is in the append-only file, where it survives a crash.
 
         With `appendfsync everysec`, Redis answers before it writes while an fsync is under way.
         """
-        value = self.run(op, *extra, **arguments)
+        value = self.run(op, *hashes, **arguments)
         deadline = time.monotonic() + _LOG_DELAY_SECONDS
         while self._log_is_behind() and time.monotonic() < deadline:
             time.sleep(0.001)

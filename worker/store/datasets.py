@@ -23,13 +23,14 @@ class Datasets:
         with self._blobs.stage(parts, is_upload=True) as blob:
             stored = self._connection.commit(
                 "add_dataset",
+                blob.tail,
                 record={
                     "version": VERSION,
                     "id": uuid.uuid4().hex,
                     "owner": owner,
                     "blob": blob.id,
                 },
-                blob=blob,
+                blob=blob.ticket,
                 retention=self._connection.settings.retention_seconds,
             )
         return DatasetRecord.model_validate(stored)

@@ -1,10 +1,10 @@
 """Jobs as their owner sees them."""
 
 import hashlib
-import itertools
 import uuid
 from dataclasses import dataclass
 
+import structlog
 from pydantic import TypeAdapter
 from rq.job import JobStatus
 
@@ -15,10 +15,12 @@ from worker.options import Options
 from worker.problems import NotFound, Notice
 from worker.store.blobs import Blobs
 from worker.store.connection import Connection
-from worker.store.queues import Size, open_queue, queue_keys
+from worker.store.queues import Size
 from worker.store.records import VERSION, DatasetRecord, JobRecord, JobRequest, Status
 
 NOTICES = TypeAdapter(list[Notice])
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,13 +54,12 @@ class Jobs:
     def __init__(self, connection: Connection, blobs: Blobs) -> None:
         self._connection = connection
         self._blobs = blobs
-        self._queues = queue_keys(connection.redis)
 
     def submit(self, owner: str, new: NewJob) -> JobRecord:
         """Write the record and its RQ entry in one step, and return once they are safe."""
         settings = self._connection.settings
         job_id = uuid.uuid4().hex
-        queue = open_queue(new.queue, self._connection.redis)
+        queue = self._connection.queues[new.queue]
         entry = queue.create_job(
             "worker.task.run_job", args=[job_id], job_id=job_id, timeout=-1, status=JobStatus.QUEUED
         )
@@ -91,10 +92,11 @@ class Jobs:
                 record |= new.idempotency.fields(owner)
             stored = self._connection.commit(
                 "submit",
-                *itertools.chain.from_iterable(entry.to_dict().items()),
+                blob.tail,
+                entry.to_dict(),
                 record=record,
-                blob=blob,
-                queues=self._queues,
+                blob=blob.ticket,
+                queues=self._connection.queue_keys,
                 max_queued=settings.max_queued_jobs,
             )
         if stored["id"] != job_id:
@@ -122,19 +124,24 @@ class Jobs:
         return [JobRecord.model_validate(stored) for stored in found[:limit]], following
 
     def cancel(self, owner: str, job_id: str) -> JobRecord:
-        return _found(self._connection.commit("cancel", id=job_id, owner=owner))
+        job = _found(self._connection.commit("cancel", id=job_id, owner=owner))
+        log.info("cancel requested", job_id=job_id, status=job.status)
+        return job
 
     def delete(self, owner: str, job_id: str) -> None:
         if not self._connection.commit("delete_job", id=job_id, owner=owner):
             raise no_such_job()
+        log.info("job deleted", job_id=job_id)
 
-    def request(self, job: JobRecord) -> JobRequest:
-        return JobRequest.model_validate_json(self._blobs.read(job.input, "request"))
-
-    def reference(self, job: JobRecord) -> Model | None:
-        if job.options.match is None:
-            return None
-        return Model.model_validate_json(self._blobs.read(job.input, "reference"))
+    def inputs(self, job: JobRecord) -> tuple[JobRequest, Model | None, Table]:
+        """The request, the model that it is to match, and the table."""
+        *texts, own_table = self._blobs.open(job.input, "request", "reference", "table")
+        request, reference = map(b"".join, texts)
+        return (
+            JobRequest.model_validate_json(request),
+            Model.model_validate_json(reference) if reference else None,
+            self.table(job) if job.dataset_id else unpack(own_table),
+        )
 
     def table(self, job: JobRecord) -> Table:
         return unpack(self._blobs.chunks(job.table, "table"))

@@ -37,7 +37,12 @@ class Models:
                 blob=blob.id,
             )
             replaced = self._connection.commit(
-                "put_model", owner=owner, name=name, entry=record.model_dump_json(), blob=blob
+                "put_model",
+                blob.tail,
+                owner=owner,
+                name=name,
+                entry=record.model_dump_json(),
+                blob=blob.ticket,
             )
         return record, bool(replaced)
 

@@ -11,25 +11,25 @@ Size = Literal["small", "large"]
 SIZES: tuple[Size, ...] = get_args(Size)
 
 _SMALL_SECONDS = 0.15
+# What loading, preparing and describing the table add to the fit.
+_CELL_SECONDS = 2e-8
+_COLUMN_SECONDS = 5e-5
 
 
-def size_for(estimated_seconds: float) -> Size:
-    return "small" if estimated_seconds <= _SMALL_SECONDS else "large"
+def size_for(*, fit_seconds: float, rows: int, columns: int) -> Size:
+    seconds = fit_seconds + columns * (_COLUMN_SECONDS + rows * _CELL_SECONDS)
+    return "small" if seconds <= _SMALL_SECONDS else "large"
 
 
 def open_queue(size: Size, redis: Redis) -> Queue:
     return Queue(f"driftmeans-{size}", connection=redis, serializer=JSONSerializer)
 
 
-def queue_keys(redis: Redis) -> list[dict[str, str]]:
-    """Where RQ keeps each queue's ids and workers, for the script."""
-    queues = {size: open_queue(size, redis) for size in SIZES}
-    return [
-        {
-            "size": size,
-            "waiting": queue.key,
-            "taken": queue.intermediate_queue_key,
-            "workers": WORKERS_BY_QUEUE_KEY % queue.name,
-        }
-        for size, queue in queues.items()
-    ]
+def queue_keys(size: Size, queue: Queue) -> dict[str, str]:
+    """Where RQ keeps a queue's ids and workers, for the script."""
+    return {
+        "size": size,
+        "waiting": queue.key,
+        "taken": queue.intermediate_queue_key,
+        "workers": WORKERS_BY_QUEUE_KEY % queue.name,
+    }

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from worker.problems import WorkerLost
 from worker.store.connection import Connection
-from worker.store.queues import Size, queue_keys
+from worker.store.queues import Size
 from worker.store.records import JobRecord
 
 # Upper bounds, in seconds, of the histograms of waits and run times.
@@ -41,27 +41,19 @@ class Census(BaseModel):
 class Upkeep:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._queues = queue_keys(connection.redis)
 
     def sweep(self) -> None:
         """Erase what has expired, and take jobs from workers that have fallen silent."""
-        max_attempts = self._connection.settings.max_attempts
-        problem = WorkerLost(
-            f"The worker died or fell silent during each of {max_attempts} attempts, most likely "
-            "because it ran out of memory. Send less data, or give the workers more memory."
-        )
-        lost = self._connection.run(
-            "sweep",
-            queues=self._queues,
-            grace=_GRACE_SECONDS,
-            max_attempts=max_attempts,
-            error=problem.document().model_dump_json(),
-        )
-        for job_id in lost:
-            log.warning("worker lost", job_id=job_id)
+        self._recover("sweep", queues=self._connection.queue_keys, grace=_GRACE_SECONDS)
+
+    def take_seat(self, seat: str) -> None:
+        """Take back the job, if any, that the last worker in this seat died with."""
+        self._recover("take_seat", seat=seat)
 
     def census(self) -> Census:
-        return Census.model_validate(self._connection.run("census", queues=self._queues))
+        return Census.model_validate(
+            self._connection.run("census", queues=self._connection.queue_keys)
+        )
 
     def take_webhooks(self, *, limit: int, lease: float) -> list[JobRecord]:
         """Jobs whose webhook is due. Each is due again after `lease` seconds, unless settled."""
@@ -76,3 +68,13 @@ class Upkeep:
         retry_in: float | None = None,
     ) -> None:
         self._connection.run("settle_webhook", id=job_id, outcome=outcome, retry_in=retry_in)
+
+    def _recover(self, op: str, **arguments: object) -> None:
+        max_attempts = self._connection.settings.max_attempts
+        problem = WorkerLost(
+            f"The worker died or fell silent during each of {max_attempts} attempts, most likely "
+            "because it ran out of memory. Send less data, or give the workers more memory."
+        )
+        error = problem.document().model_dump_json()
+        for job_id in self._connection.run(op, max_attempts=max_attempts, error=error, **arguments):
+            log.warning("worker lost", job_id=job_id)

@@ -1,6 +1,7 @@
 """Two API replicas and three workers that share only a password-protected Redis."""
 
 import select
+import signal
 import socket
 import socketserver
 import threading
@@ -9,7 +10,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from benchmarks.harness import OutsideRedis, Service, eventually
-from benchmarks.traffic import finish, long_job, small_job, start, submit
+from benchmarks.traffic import blobs, finish, long_job, npy, small_job, start, submit
 
 
 class Cable(socketserver.ThreadingTCPServer):
@@ -104,12 +105,30 @@ def test_a_full_redis_refuses_data_but_not_deletion_and_recovers(fleet, cut_off_
     assert (reply.status_code, "retry-after" in reply.headers) == (507, True)
     assert api.client.get(old["links"]["labels"]).status_code == 200
     assert api.client.delete(old["links"]["self"]).status_code == 204
-    eventually(lambda: api.client.get(running).json()["progress"]["stage"] == "saving")
+    assert finish(api, running)["status"] == "succeeded"
 
     fleet.redis.client.config_set("maxmemory", "2gb")
-    job = finish(api, running)
-    assert (job["status"], job["attempts"]) == ("succeeded", 1)
     assert api.run(**small_job())["status"] == "succeeded"
+
+
+def test_a_result_too_large_for_a_full_redis_waits_for_room(fleet, cut_off_job):
+    api = fleet.apis[0]
+    path = start(api, long_job(0.5) | {"content": npy(blobs(200_000, 2, 4))})
+    fleet.redis.client.config_set("maxmemory", 1)
+    eventually(lambda: api.client.get(path).json()["progress"]["stage"] == "saving")
+    fleet.redis.client.config_set("maxmemory", "2gb")
+    job = finish(api, path)
+    assert (job["status"], job["attempts"]) == ("succeeded", 1)
+
+
+def test_a_redis_that_hangs_gets_a_503_too(fleet, cut_off_job):
+    client, path = fleet.apis[0].client, cut_off_job["links"]["self"]
+    fleet.redis.process.send_signal(signal.SIGSTOP)
+    try:
+        assert client.get(path, timeout=10).status_code == 503
+    finally:
+        fleet.redis.process.send_signal(signal.SIGCONT)
+    assert client.get(path).json() == cut_off_job
 
 
 def test_no_log_holds_the_password_or_a_traceback(fleet, cut_off_job):

@@ -15,7 +15,7 @@ from benchmarks.traffic import finish, long_job, small_job, start, submit
 def service(tmp_path_factory):
     # Deep enough that a socket's path would not fit in it.
     folder = tmp_path_factory.mktemp("tree") / ("a folder with spaces " * 5)
-    with Service(folder, settings={"lease_seconds": 2}) as running:
+    with Service(folder) as running:
         yield running
 
 

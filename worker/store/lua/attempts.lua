@@ -23,7 +23,7 @@ function ops.claim(a)
   if call('HINCRBY', key('job', job.id), 'attempts', 1) == 1 then
     observe('wait', job.queue, now - job.created_at, a.buckets)
   end
-  save(key('job', job.id), {token = a.token, started_at = now, progress = a.progress})
+  save(key('job', job.id), {token = a.token, seat = a.seat, started_at = now, progress = a.progress})
   call('ZADD', LEASES, now + a.lease, job.id)
   set_status(job, 'running')
   return reply(load(key('job', job.id)))

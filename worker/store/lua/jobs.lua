@@ -70,8 +70,8 @@ end
 -- The reply to a request that was made before, or nothing if it is new.
 local function replay(idempotency_key, fingerprint)
   local id = idempotency_key and call('GET', key('idempotency', idempotency_key))
-  if not id then return nil end
-  local job = load(key('job', id))
+  local job = id and load(key('job', id))
+  if not job then return nil end
   return job.fingerprint == fingerprint and reply(job) or refuse('idempotency_mismatch')
 end
 
@@ -79,7 +79,7 @@ function ops.replay(a)
   return replay(a.idempotency_key, a.fingerprint) or reply()
 end
 
--- The arguments after the first two are the fields of RQ's entry for the job.
+-- Takes two hashes: the tail of the job's blob, and RQ's entry for the job.
 function ops.submit(a)
   local job = a.record
   local earlier = load(key('job', job.id))
@@ -104,7 +104,7 @@ function ops.submit(a)
     call('SADD', key('dataset-jobs', job.dataset_id), job.id)
     keep_dataset_until(job.dataset_id, job.expires_at)
   end
-  call('HSET', job.rq_entry, unpack(ARGV, 3))
+  save_hash_argument(job.rq_entry, 2)
   call('RPUSH', job.rq_queue, job.id)
   call('HINCRBY', STATS, 'submitted', 1)
   set_status(job, 'queued')
@@ -122,11 +122,9 @@ end
 
 function ops.list_jobs(a)
   local before = a.before and '(' .. a.before or '+inf'
-  local index, jobs = listing(a.owner, a.status), {}
-  for i, id in ipairs(call('ZRANGE', index, before, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, a.limit)) do
-    jobs[i] = load(key('job', id))
-  end
-  return reply(jobs)
+  local index = listing(a.owner, a.status)
+  local ids = call('ZRANGE', index, before, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, a.limit)
+  return reply(load_all('job', index, ids))
 end
 
 function ops.cancel(a)

@@ -1,9 +1,8 @@
-#!lua flags=allow-oom
--- The files in this folder are joined into one script, this one first. Redis runs a script
--- whole or not at all, so each entry of `ops` is one atomic change.
+-- The files in this folder are joined into one script, this one first. Redis lets nothing
+-- interrupt a script, so each entry of `ops` is one atomic change.
 --
--- The flag above keeps deleting, canceling and leases working when Redis is full. New data is
--- still refused, since it arrives as blobs, outside the script.
+-- ARGV is an op's name, its arguments as JSON, and then the fields and values of any hashes that
+-- it is to write, which are binary. Each hash comes after its length.
 --
 -- Every op may safely run twice: a client that lost the reply sends it again.
 
@@ -38,13 +37,30 @@ local function save(name, fields)
   for field, value in pairs(fields) do call('HSET', name, field, value) end
 end
 
-local function due(schedule, limit)
-  return call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
+-- The records behind ids in an index. One that somebody deleted by hand must not jam the rest.
+local function load_all(kind, index, ids)
+  local records = {}
+  for _, id in ipairs(ids) do
+    local record = load(key(kind, id))
+    if record then table.insert(records, record) else call('ZREM', index, id) end
+  end
+  return records
+end
+
+local function due(kind, schedule, limit)
+  return load_all(kind, schedule, call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit))
+end
+
+local function save_hash_argument(name, position)
+  local at = 3
+  for _ = 2, position do at = at + 1 + ARGV[at] end
+  call('HSET', name, unpack(ARGV, at + 1, at + ARGV[at]))
 end
 
 -- A blob is staged with a time to live, which the record that adopts it lifts.
 local function adopt(blob)
-  if call('HLEN', key('blob', blob.id)) ~= blob.fields then return false end
+  if call('HLEN', key('blob', blob.id)) < blob.written then return false end
+  save_hash_argument(key('blob', blob.id), 1)
   call('PERSIST', key('blob', blob.id))
   return true
 end

@@ -2,10 +2,10 @@
 
 local BATCH = 500
 
-local function recover_lost_jobs(a)
-  local lost = due(LEASES, BATCH)
-  for _, id in ipairs(lost) do
-    local job = load(key('job', id))
+local function recover(jobs, a)
+  local lost = {}
+  for i, job in ipairs(jobs) do
+    lost[i] = job.id
     call('HINCRBY', STATS, 'lost', 1)
     if tonumber(job.attempts) < a.max_attempts then
       requeue(job)
@@ -26,9 +26,9 @@ local function recover_unclaimed_jobs(queue)
 end
 
 local function expire()
-  for _, id in ipairs(due(key('expiry', 'jobs'), BATCH)) do erase_job(load(key('job', id))) end
-  for _, id in ipairs(due(key('expiry', 'datasets'), BATCH)) do
-    if not erase_dataset_if_unused(id) then expire_dataset_at(id, now + 1) end
+  for _, job in ipairs(due('job', key('expiry', 'jobs'), BATCH)) do erase_job(job) end
+  for _, dataset in ipairs(due('dataset', key('expiry', 'datasets'), BATCH)) do
+    if not erase_dataset_if_unused(dataset.id) then expire_dataset_at(dataset.id, now + 1) end
   end
 end
 
@@ -46,16 +46,24 @@ function ops.sweep(a)
   end
   for _, queue in ipairs(a.queues) do recover_unclaimed_jobs(queue) end
   expire()
-  return reply(recover_lost_jobs(a))
+  return reply(recover(due('job', LEASES, BATCH), a))
+end
+
+-- A new worker in a seat proves the last one dead, so its lease need not be waited out.
+function ops.take_seat(a)
+  local orphans = {}
+  for _, job in ipairs(load_all('job', LEASES, call('ZRANGE', LEASES, 0, -1))) do
+    if job.seat == a.seat then table.insert(orphans, job) end
+  end
+  return reply(recover(orphans, a))
 end
 
 -- Hands out due webhooks, and books each again in case its sender dies.
 function ops.take_webhooks(a)
-  local jobs = {}
-  for i, id in ipairs(due(WEBHOOKS, a.limit)) do
-    call('ZADD', WEBHOOKS, now + a.lease, id)
-    call('HINCRBY', key('job', id), 'webhook_tries', 1)
-    jobs[i] = load(key('job', id))
+  local jobs = due('job', WEBHOOKS, a.limit)
+  for _, job in ipairs(jobs) do
+    call('ZADD', WEBHOOKS, now + a.lease, job.id)
+    job.webhook_tries = call('HINCRBY', key('job', job.id), 'webhook_tries', 1)
   end
   return reply(jobs)
 end
