@@ -1,8 +1,5 @@
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from service.report import render_page
 from tests.pipeline import blobs, records, run
@@ -20,14 +17,6 @@ def page_of(outcome):
         picture=outcome.picture,
         links={"Table (CSV)": "http://localhost/table?format=csv&x=1"},
     )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
