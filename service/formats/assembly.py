@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from worker.features.names import free_name, may_name_an_id, positional_names
 from worker.features.schema import Cell, Layout, Mark
 from worker.features.table import EXACT_INTEGERS, Floats, Table
 
-Cells = pl.Series | list[float | None] | Floats
+Cells = pl.Series | Floats
 
 _LARGE_CELLS = 2**20
 
@@ -30,7 +29,7 @@ def assemble_typed(header: Sequence[str], columns: Sequence[Cells], reading: Rea
     names: list[str] = []
     flat: list[Cells] = []
     for name, cells in zip(header, columns, strict=True):
-        if isinstance(cells, np.ndarray):
+        if isinstance(cells, np.ndarray) and cells.ndim == 2:
             reading.check_size(len(cells), len(names) + cells.shape[1])
             names += [f"{name}_{entry + 1}" for entry in range(cells.shape[1])]
             flat += list(cells.T)
@@ -53,7 +52,7 @@ def assemble(
     rows = len(columns[0]) if columns else 0
     reading.check_shape(rows, len(columns))
     names, unnamed = _name(header, len(columns))
-    given: dict[str, Any] = {}
+    given: dict[str, Floats] = {}
     originals: dict[str, pl.Series] = {}
     types: dict[str, str] = {}
     for name, cells in zip(names, columns, strict=True):
@@ -83,6 +82,7 @@ def assemble(
     layout = Layout(
         names=names,
         unnamed=unnamed,
+        index=reading.index,
         text=[name for name in names if name not in given],
         is_matrix=is_matrix,
         header=header is not None,
@@ -100,7 +100,7 @@ def _name(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str
     """A distinct name for each column, and which of them the header left blank."""
     if header is None:
         return list(positional_names(width)), []
-    given = [name.strip() for name in header] + [""] * (width - len(header))
+    given = [name.replace("\0", "").strip() for name in header] + [""] * (width - len(header))
     reserved = set(given)
     if len(reserved) == width and "" not in reserved:
         return given, []
@@ -162,22 +162,18 @@ def _spelling_matters(name: str, cells: pl.Series, numerals: Numerals, reading: 
     return cells.str.contains(r"^ *(0[0-9]+|[0-9]{16,}|(?i-u:true|false)) *$").any()
 
 
-def _stack(columns: list[Any], rows: int) -> Floats:
+def _stack(columns: list[Floats], rows: int) -> Floats:
     """Rows by columns, column-major. A large table is kept in float32 if that loses nothing."""
     if rows * len(columns) > _LARGE_CELLS:
         single = np.empty((len(columns), rows), np.float32)
         with np.errstate(over="ignore"):
-            for target, values in zip(single, map(_as_floats, columns), strict=True):
+            for target, values in zip(single, columns, strict=True):
                 target[:] = values
                 if ((target < values) | (target > values)).any():
                     break
             else:
                 return single.T
     return np.array(columns, np.float64).reshape(len(columns), rows).T
-
-
-def _as_floats(values: Any) -> Floats:
-    return values if isinstance(values, np.ndarray) else np.array(values, np.float64)
 
 
 def _without_codes(numbers: Floats, reading: Reading) -> Floats:

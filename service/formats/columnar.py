@@ -36,8 +36,7 @@ def read_parquet(content: Content, reading: Reading) -> Table:
         text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
         file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=text)
         batches = file.iter_batches(_BATCH_CELLS // metadata.num_columns + 1)
-        names, columns = file.schema_arrow.names, _collect(batches, reading)
-    return assemble_typed(names, columns, reading)
+        return _read_batches(file.schema_arrow, batches, reading)
 
 
 def read_arrow(content: Content, reading: Reading) -> Table:
@@ -50,11 +49,10 @@ def read_arrow(content: Content, reading: Reading) -> Table:
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
             reader = batches = pa.ipc.open_stream(pa.BufferReader(content))
-        names, columns = reader.schema.names, _collect(batches, reading)
-    return assemble_typed(names, columns, reading)
+        return _read_batches(reader.schema, batches, reading)
 
 
-def _collect(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[Cells]:
+def _read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], reading: Reading) -> Table:
     kept, rows, size = [], 0, 0
     for batch in batches:
         rows += batch.num_rows
@@ -63,7 +61,10 @@ def _collect(batches: Iterable[pa.RecordBatch], reading: Reading) -> list[Cells]
         size += sum(map(_expanded_size, batch.columns))
         check_expanded(size, reading.limits)
         kept.append(batch)
-    return list(map(_to_cells, pa.Table.from_batches(kept).columns)) if rows else []
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    reading.index = [name for name in index if isinstance(name, str)]
+    columns = list(map(_to_cells, pa.Table.from_batches(kept, schema).columns))
+    return assemble_typed(schema.names, columns, reading)
 
 
 def _expanded_size(array: pa.Array) -> int:
@@ -101,9 +102,14 @@ def _to_cells(column: pa.ChunkedArray) -> Cells:
         column = pa.chunked_array(chunks, kind)
     if pa.types.is_float16(kind) or pa.types.is_null(kind):
         column = column.cast(pa.float32())
-    if _PASSES.match(str(column.type)):
-        return pl.Series(column)
-    return pl.Series(list(map(_as_text, column.to_pylist())), dtype=pl.String)
+    if pa.types.is_string_view(kind):
+        column = column.cast(pa.large_string())  # polars is stricter about views than Arrow is.
+    if not _PASSES.match(str(column.type)):
+        return pl.Series(list(map(_as_text, column.to_pylist())), dtype=pl.String)
+    cells = pl.Series(column)
+    if cells.dtype.is_temporal():
+        cells.min(), cells.max()  # A date outside the calendar fails here, not in the worker.
+    return cells
 
 
 def _as_text(value: object) -> str | None:

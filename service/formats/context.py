@@ -20,6 +20,7 @@ class Reading:
     delimiter: str | None = None
     decimal: Mark | None = None  # Of the columns that were parsed while they were read.
     sheet: str | None = None
+    index: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property

@@ -68,13 +68,17 @@ def _fit_header(
     if header[0] == "#" and dialect.field and sample and len(header) > len(sample[0]):
         return header[1:]
     header = [re.sub("^# (?!of )", "", header[0]), *header[1:]]
-    if any(len(row) != len(header) + 1 for row in sample) or not any(r[-1].strip() for r in sample):
-        return header
-    firsts = {row[0] for row in sample}
-    if len(firsts) < len(sample) or any(re.fullmatch(r"-?\d+\.\d+", first) for first in firsts):
+    overhangs = [row[len(header) :] for row in sample]
+    if not all(overhangs) or 2 * sum(bool("".join(cells).strip()) for cells in overhangs) <= len(
+        sample
+    ):
+        return header  # At most notes or separators lie past its end.
+    width, firsts = max(map(len, sample)), {row[0] for row in sample}
+    fractions = any(re.fullmatch(r"-?\d+\.\d+", first) for first in firsts)
+    if width > len(header) + 1 or len(firsts) < len(sample) or fractions:
         raise UnreadableFile(
-            f"The header has {len(header)} names, but the rows have {len(header) + 1} fields, and "
-            "the first is no row name. Add the missing name, or send the right `delimiter`."
+            f"The header has {len(header)} names, but the rows have {width} fields, and that is no "
+            "row name. Add the missing names, or send the right `delimiter`."
         )
     reading.note("row-names", "The header is one name short, so the first column names the rows.")
     return ["", *header]

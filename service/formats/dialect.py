@@ -40,7 +40,7 @@ class _Fit(NamedTuple):
 
     flawless: bool  # Every line has the same number of fields, and some are numbers.
     numbers: int
-    agreement: float  # The share of lines that have the commonest number of fields.
+    agreement: float  # From 0 to 1: how near the lines come to the commonest number of fields.
 
 
 def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialect:
@@ -94,12 +94,13 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return None
-    agreement = max(widths.values()) / len(rows)
+    [(usual, _)] = widths.most_common(1)
+    agreement = 1 - sum(min(abs(len(row) - usual), 2) for row in rows) / len(rows) / 2
     if 2 * widths.total() < len(rows) and len(rows[-1]) < 2:
         return None
     cells = [cell.strip() for row in rows[-_SCORED_ROWS:] for cell in row[:_SCORED_CELLS]]
     numbers = sum(1 if looks_numeric(c) else -bool(_SEVERAL_NUMBERS.fullmatch(c)) for c in cells)
-    if dialect.field and (agreement < 0.5 or numbers < 1):
+    if dialect.field and (agreement < 0.6 or numbers < 1):
         return None
     return _Fit(agreement == 1 and any(map(looks_numeric, cells)), numbers, agreement)
 

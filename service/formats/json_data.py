@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,38 +11,49 @@ import polars as pl
 
 from service.formats.assembly import Cells, assemble, assemble_typed, matrix_table
 from service.formats.context import Reading
+from service.formats.json_text import LongList
 from service.formats.numerals import LIKE_THOUSANDS
 from worker.features.names import listed
 from worker.features.table import EXACT_INTEGERS, Table
 from worker.options import Arrays, Options
 from worker.problems import InvalidData
 
+Batches = Iterator[tuple[int, list[Any]]]  # Rows, and how many came before them.
+
 _NUMBERS = {int, float, type(None)}
-_STEP_CELLS = 2**16  # Other threads get a turn between steps.
 _OPTIONS = {*Options.model_fields, *Arrays.model_fields, "job_id"}
 
 
 def table_from_json(data: Any, reading: Reading) -> Table:
     if isinstance(data, dict):
         data = _unwrap(data, reading)
-    if not isinstance(data, list):
+    if not isinstance(data, list | LongList):
         raise InvalidData("`data` must be a list of rows, each a list or an object.")
-    reading.check_shape(len(data), 1)
-    kinds = set(map(type, data))
-    if kinds == {list}:
-        return _from_lists(data, reading)
-    if kinds == {dict}:
-        return _from_records(data, reading)
-    first = type(data[0]) if type(data[0]) in (list, dict) else None
-    row = next(row for row, value in enumerate(data, 1) if type(value) is not first)
-    raise InvalidData(
-        f"Row {row} is {_as_text(data[row - 1])!s:.80}, but the rows must all be lists, as in "
-        '[[1, 2], [3, 4]], or all be objects, as in [{"a": 1}, {"a": 2}].'
-    )
+    batches = filter(None, data.batches() if isinstance(data, LongList) else [data])
+    first = next(batches, [])
+    reading.check_shape(len(first), 1)
+    if isinstance(first[0], dict):
+        return _from_records(_numbered(chain([first], batches), dict), reading)
+    return _from_lists(_numbered(chain([first], batches), list), reading)
 
 
-def _unwrap(data: dict[str, Any], reading: Reading) -> list[Any]:
+def _numbered(batches: Iterable[list[Any]], kind: type) -> Batches:
+    done = 0
+    for rows in batches:
+        if set(map(type, rows)) != {kind}:
+            row = next(row for row, value in enumerate(rows) if type(value) is not kind)
+            raise InvalidData(
+                f"Row {done + row + 1} is {_as_text(rows[row])!s:.80}, but the rows must all be "
+                'lists, as in [[1, 2], [3, 4]], or all be objects, as in [{"a": 1}, {"a": 2}].'
+            )
+        yield done, rows
+        done += len(rows)
+
+
+def _unwrap(data: dict[str, Any], reading: Reading) -> Any:
     """The rows in an object: a list of records under some key, its columns, or itself."""
+    if isinstance(data.get("data"), LongList):
+        return data["data"]
     columns = set(reading.like.names) if reading.like else set()
     options = [key for key in data if key in _OPTIONS and key not in columns]
     values = list(data.values())
@@ -53,6 +65,12 @@ def _unwrap(data: dict[str, Any], reading: Reading) -> list[Any]:
         )
     if len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict | list):
         return lists[0]
+    if (
+        values
+        and all(key.isdecimal() and isinstance(data[key], dict) for key in data)
+        and not all(key.isdecimal() for key in values[0])
+    ):
+        return values  # pandas' to_json(orient="index")
     if values and all(
         isinstance(value, dict) and value.keys() == values[0].keys() for value in values
     ):
@@ -64,33 +82,66 @@ def _unwrap(data: dict[str, Any], reading: Reading) -> list[Any]:
     return [dict(zip(data, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def _from_lists(rows: list[list[Any]], reading: Reading) -> Table:
-    width = len(rows[0])
-    if len(set(map(len, rows))) > 1:
-        row = next(row for row, values in enumerate(rows) if len(values) != width)
-        raise InvalidData(f"Row {row + 1} has {len(rows[row])} values, but row 1 has {width}.")
-    reading.check_shape(len(rows), width)
-    matrix = np.empty((len(rows), width))
-    step = _STEP_CELLS // width + 1
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step]
-        if not _are_plain_numbers(list(chain.from_iterable(block))):
-            columns = [_column([row[place] for row in rows]) for place in range(width)]
-            return assemble(None, columns, reading, is_matrix=True, typed=True)
-        matrix[start : start + step] = block
-    return matrix_table(matrix, reading)
+def _from_lists(batches: Batches, reading: Reading) -> Table:
+    blocks: list[Any] = []
+    for done, rows in batches:
+        width = len(blocks[0][0] if blocks else rows[0])
+        if set(map(len, rows)) != {width}:
+            row = next(row for row, values in enumerate(rows) if len(values) != width)
+            raise InvalidData(
+                f"Row {done + row + 1} has {len(rows[row])} values, but row 1 has {width}."
+            )
+        reading.check_shape(done + len(rows), width)
+        cells = list(chain.from_iterable(rows))
+        plain = _are_plain_numbers(cells)
+        blocks.append(np.array(cells, np.float64).reshape(-1, width) if plain else rows)
+    if all(isinstance(block, np.ndarray) for block in blocks):
+        return matrix_table(np.concatenate(blocks), reading)
+    parts = (
+        b.T if isinstance(b, np.ndarray) else map(_column, zip(*b, strict=True)) for b in blocks
+    )
+    columns = list(map(_join, zip(*parts, strict=True)))
+    return assemble(None, columns, reading, is_matrix=True, typed=True)
 
 
-def _from_records(rows: list[dict[str, Any]], reading: Reading) -> Table:
-    keys: dict[str, Any] = {}
-    for row in rows:
-        keys |= row
-    reading.check_shape(len(rows), len(keys))
-    columns = [_column_or_vectors([row.get(key) for row in rows]) for key in keys]
-    return assemble_typed(list(keys), columns, reading)
+def _from_records(batches: Batches, reading: Reading) -> Table:
+    parts: dict[str, list[Cells]] = {}
+    for done, rows in batches:
+        keys = dict.fromkeys(parts)
+        for row in rows:
+            if row.keys() != keys.keys():
+                keys |= row
+        reading.check_shape(done + len(rows), len(keys))
+        for key in keys:
+            if key not in parts:
+                parts[key] = [np.full(done, np.nan)] if done else []
+            parts[key].append(_column_or_vectors([row.get(key) for row in rows]))
+    return assemble_typed(list(parts), list(map(_join, parts.values())), reading)
 
 
-def _are_plain_numbers(values: list[Any]) -> bool:
+def _join(parts: Sequence[Cells]) -> Cells:
+    """One column from its batches. If they differ in kind, it is judged again as a whole."""
+    if len(parts) == 1:
+        return parts[0]
+    arrays = [part for part in parts if isinstance(part, np.ndarray)]
+    if len(arrays) == len(parts) and len({part.shape[1:] for part in arrays}) == 1:
+        return np.concatenate(arrays)
+    kinds = {part.dtype for part in parts if isinstance(part, pl.Series)}
+    if len(kinds) == 1 and all(part.ndim == 1 and np.isnan(part).all() for part in arrays):
+        nothing = pl.Series(dtype=kinds.pop())
+        return pl.concat(p if isinstance(p, pl.Series) else nothing.clear(len(p)) for p in parts)
+    return _column([value for part in parts for value in _values(part)])
+
+
+def _values(part: Cells) -> list[Any]:
+    if isinstance(part, pl.Series):
+        return part.to_list()
+    if part.ndim > 1:
+        return list(part.tolist())
+    return [None if v != v else int(v) if v.is_integer() else v for v in part.tolist()]
+
+
+def _are_plain_numbers(values: Sequence[Any]) -> bool:
     """Whether float64 holds every value exactly."""
     kinds = set(map(type, values))
     if int not in kinds or not kinds <= _NUMBERS:
@@ -106,9 +157,9 @@ def _column_or_vectors(values: list[Any]) -> Cells:
     return _column(values)
 
 
-def _column(values: list[Any]) -> Cells:
+def _column(values: Sequence[Any]) -> Cells:
     if _are_plain_numbers(values):
-        return values
+        return np.array(values, np.float64)
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)

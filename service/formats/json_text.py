@@ -2,6 +2,10 @@
 
 import re
 import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -12,13 +16,23 @@ from service.formats.context import check_expanded
 from worker.limits import Limits
 from worker.problems import TooLarge, UnreadableFile
 
-_PIECE_BYTES = 2**19
+_PIECE_BYTES = 2**17
 _CONTAINER_BYTES, _VALUE_BYTES = 80, 32  # About what Python spends on each.
 _QUOTE, _COMMA = b'",'
-_SECOND_LINE = re.compile(rb"\s*[\[{][^\r\n]*[\]}][ \t]*[\r\n]\s*[\[{]")
-_IS_MARK = np.isin(np.arange(256), list(b'[]{}",'))
-_DEPTH_CHANGE = np.isin(np.arange(256), list(b"[{")).astype(np.int8)
-_DEPTH_CHANGE[list(b"]}")] = -1
+_LINE_BYTES = 2**21
+_MARKS = bytes(byte in b'[]{}",' for byte in range(256))
+_DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+
+
+@dataclass(frozen=True)
+class LongList:
+    """Rows that are parsed a batch at a time.
+
+    Parsed at once, a million rows would stop every other thread for a second, and take ten times
+    the memory of their table.
+    """
+
+    batches: Callable[[], Iterator[list[Any]]]
 
 
 def check_json_size(size: int, limits: Limits) -> None:
@@ -30,83 +44,100 @@ def check_json_size(size: int, limits: Limits) -> None:
 
 
 def parse_json(body: bytes, limits: Limits) -> Any:
-    """NaN and Infinity are let through, so that an error can name their row and column."""
-    return _parse(body, _survey(body, limits))
+    _survey(body, limits)
+    return _parse(body)
 
 
-def parse_json_lines(body: bytes, limits: Limits) -> Any:
-    """One JSON value, or the list of them if there is one to a line."""
+def parse_rows(body: bytes, limits: Limits) -> Any:
+    """Like `parse_json`, but JSON Lines, a long list and a long `data` field become a LongList."""
     cuts = _survey(body, limits)
-    if not _SECOND_LINE.match(body):
-        return _parse(body, cuts)
-    values = []
-    for number, line in enumerate(body.splitlines(), 1):
-        try:
-            if line.strip():
-                values.append(from_json(line))
-        except ValueError as error:
-            cause = str(error).replace(" line 1", "")
-            raise UnreadableFile(f"Line {number} is not valid JSON: {cause}.") from error
-    return values
+    if _has_a_value_a_line(body):
+        return LongList(lambda: _batches_of_lines(body))
+    if len(cuts) < 2:
+        return _parse(body)
+    # Parse all but the middle of the list, to learn where the list stands.
+    middle = secrets.token_hex()
+    with suppress(ValueError):
+        document = from_json(b'%b,"%b"%b' % (body[: cuts[0]], middle.encode(), body[cuts[-1] :]))
+        outer = document.get("data") if isinstance(document, dict) else document
+        if isinstance(outer, list) and (place := outer.index(middle)):
+            rows = LongList(lambda: _batches(outer[:place], body, cuts, outer[place + 1 :]))
+            return rows if outer is document else document | {"data": rows}
+    return _parse(body)
 
 
-def _parse(body: bytes, cuts: list[int]) -> Any:
-    if len(cuts) > 1 and (document := _parse_in_pieces(body, cuts)) is not None:
-        return document
+def _has_a_value_a_line(body: bytes) -> bool:
+    """Within one JSON value, a bracket that closes is never followed by one that opens."""
+    lines = filter(None, map(bytes.strip, body[:_LINE_BYTES].splitlines()))
+    return next(lines, b"").endswith((b"]", b"}")) and next(lines, b"").startswith((b"[", b"{"))
+
+
+def _parse(body: bytes) -> Any:
+    """NaN and Infinity are let through, so that an error can name their row and column."""
     try:
         return from_json(body)
     except ValueError as error:
         raise UnreadableFile(f"The JSON is not valid: {error}.") from error
 
 
-def _parse_in_pieces(body: bytes, cuts: list[int]) -> Any:
-    """Parse a long list of rows a piece at a time, since the parser stops all other threads.
+def _batches(
+    first: list[Any], body: bytes, cuts: list[int], last: list[Any]
+) -> Iterator[list[Any]]:
+    yield first
+    for start, end in pairwise(cuts):
+        try:
+            yield from_json(b"[%b]" % body[start + 1 : end])
+        except ValueError as error:
+            raise UnreadableFile(f"The JSON is not valid after byte {start:,}: {error}.") from error
+    yield last
 
-    The cuts are commas between rows. Returns None unless they all lie in one list, which is the
-    document or a field of it.
-    """
-    placeholder = secrets.token_hex()
-    try:
+
+def _batches_of_lines(body: bytes) -> Iterator[list[Any]]:
+    start = number = 0
+    while start < len(body):
+        end = body.find(b"\n", start + _PIECE_BYTES) + 1 or len(body)
         rows = []
-        for start, end in pairwise(cuts):
-            rows += from_json(b"[%b]" % body[start + 1 : end])
-        document = from_json(
-            b'%b,"%b"%b' % (body[: cuts[0]], placeholder.encode(), body[cuts[-1] :])
-        )
-    except ValueError:
-        return None
-    for outer in document.values() if isinstance(document, dict) else [document]:
-        if isinstance(outer, list) and placeholder in outer:
-            place = outer.index(placeholder)
-            outer[place : place + 1] = rows
-            return document
-    return None
+        for line in body[start:end].splitlines():
+            number += 1
+            try:
+                if line.strip():
+                    rows.append(from_json(line))
+            except ValueError as error:
+                cause = str(error).replace(" line 1", "")
+                raise UnreadableFile(f"Line {number} is not valid JSON: {cause}.") from error
+        yield rows
+        start = end
 
 
 def _survey(body: bytes, limits: Limits) -> list[int]:
-    """Check the limits before anything is built, and find a comma between rows in each piece."""
+    """Check the limits before anything is built. Returns commas between the longest list's rows."""
     check_json_size(len(body), limits)
     if len(body) < _PIECE_BYTES and body.count(b"[") + body.count(b"{") <= limits.max_json_depth:
         return []
     if b"\\" in body:
         body = body.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     row_depth = 1 if re.match(rb"\s*\[", body) else 2
-    cuts: list[int] = []
-    depth = quotes = memory = 0
+    cuts: dict[int, list[int]] = defaultdict(list)
+    depth = quotes = memory = lists = 0
     for start in range(0, len(body), _PIECE_BYTES):
-        piece = np.frombuffer(body, np.uint8)[start : start + _PIECE_BYTES]
-        places = np.flatnonzero(_IS_MARK.take(piece))
-        is_quote = piece[places] == _QUOTE
-        places = places[(np.cumsum(is_quote) + quotes) % 2 == 0]
-        changes, commas = _DEPTH_CHANGE.take(piece[places]), piece[places] == _COMMA
-        depths = depth + np.cumsum(changes)
+        piece = body[start : start + _PIECE_BYTES]
+        places = np.flatnonzero(np.frombuffer(piece.translate(_MARKS), np.bool_))
+        marks = np.frombuffer(piece, np.uint8).take(places)
+        is_quote = marks == _QUOTE
+        outside = np.bitwise_xor.accumulate(is_quote) == quotes % 2
+        changes, commas = _DEPTH_CHANGE.take(marks) * outside, (marks == _COMMA) & outside
+        depths = depth + np.cumsum(changes, dtype=np.int32)
         if depths.max(initial=0) > limits.max_json_depth:
             raise TooLarge(
                 f"The JSON is nested more than {limits.max_json_depth} levels deep "
                 "(DRIFTMEANS_MAX_JSON_DEPTH). Send a list of rows."
             )
-        memory += int(_CONTAINER_BYTES * (changes > 0).sum() + _VALUE_BYTES * commas.sum())
+        memory += _CONTAINER_BYTES * int(np.count_nonzero(changes > 0))
+        memory += _VALUE_BYTES * int(np.count_nonzero(commas))
         check_expanded(memory, limits)
-        cuts += (start + places[commas & (depths == row_depth)][-1:]).tolist()
-        depth, quotes = depth + int(changes.sum()), quotes + int(is_quote.sum())
-    return cuts[:-1]
+        if (depths < row_depth).any():
+            lists += 1
+        else:
+            cuts[lists] += (start + places[commas & (depths == row_depth)][-1:]).tolist()
+        depth, quotes = depth + int(changes.sum()), quotes + int(np.count_nonzero(is_quote))
+    return max(cuts.values(), key=len, default=[])

@@ -197,7 +197,7 @@ def _hint(reading: Reading) -> Mark | None:
     """The training file's mark, if this file was saved the same way."""
     like = reading.like
     alike = like and (like.delimiter == reading.delimiter or reading.delimiter is None)
-    return (like.decimal or ".") if like and alike else None
+    return like.decimal if like and alike else None
 
 
 def _settle(

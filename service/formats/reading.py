@@ -16,7 +16,7 @@ from service.formats.context import Reading, check_expanded, damaged
 from service.formats.delimited import read_delimited
 from service.formats.excel import read_excel
 from service.formats.json_data import table_from_json
-from service.formats.json_text import check_json_size, parse_json_lines
+from service.formats.json_text import LongList, check_json_size, parse_rows
 from service.formats.npy import read_npy
 from service.formats.text import Content, decode
 from worker.features.schema import Layout
@@ -60,12 +60,17 @@ class Upload:
 
 
 def read_body(source: bytes | Path, limits: Limits) -> dict[str, Any] | Upload:
-    """A JSON object with `data` or `dataset_id` is a request. Any other body is data."""
+    """A JSON object with `data` or `dataset_id` is a request. Any other body is data.
+
+    A long `data` is not parsed yet, and comes as an Upload too.
+    """
     upload = _open(source, limits)
     if upload.kind != "json":
         return upload
     document = _parse(upload, limits, None)
     if isinstance(document, dict) and ("data" in document or "dataset_id" in document):
+        if isinstance(rows := document.get("data"), LongList):
+            document["data"] = Upload(b"", "json", document=rows)
         return document
     return Upload(b"", "json", document=document)
 
@@ -158,4 +163,4 @@ def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:
     if upload.document is not None:
         return upload.document
     check_json_size(len(upload.content), limits)
-    return parse_json_lines(bytes(decode(upload.content, None, encoding=encoding).content), limits)
+    return parse_rows(bytes(decode(upload.content, None, encoding=encoding).content), limits)

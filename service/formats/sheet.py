@@ -22,7 +22,7 @@ _HEAD_COLUMNS = 64  # and judged by this many columns.
 _FOOT_ROWS = 12
 _BLANK, _MISSING, _NUMBER, _WORD = " ?0a"
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%$€£]|°[CF]?|[kcmµn]?(m[²³23]?|[glLsVAW]|Pa|Hz|Wh|mol)(/\w+)?"
+    r"[(\[].*[)\]]|:?-+:?|[%$€£]|°[CF]?|[kcmµn]?(m[²³23]?|[glLsVAW]|Pa|Hz|Wh|mol)(/\w+)?"
     r"|h|min|days|years|lbs?|ppm|USD|EUR|GBP"
 )
 _TOTAL = re.compile(
@@ -149,6 +149,8 @@ def _guess_top(rows: list[list[str]], shapes: list[str], reading: Reading) -> tu
 def _numbers_are_names(row: list[str], rest: list[list[str]]) -> bool:
     """Whether a row of numbers is a header: 2021, 2022, 2023, or pandas' 0, 1, 2."""
     values, below = _even_steps(row), [other for other in rest if any(other)]
+    if len(below) > 1 and _rises(row) and not any(map(_rises, below)):
+        return True  # Wavelengths, say.
     if not values or not below:
         return False
     if values[0] >= 1900 and values[-1] <= min(2100, values[0] + 10 * (len(values) - 1)):
@@ -157,10 +159,16 @@ def _numbers_are_names(row: list[str], rest: list[list[str]]) -> bool:
         return (len(values) > 1 or (more_numbers and all(row))) and not years_below
     steps_below = any(len(_even_steps(other)) > 1 for other in below)
     if values != list(range(len(values))):
-        return len(values) >= 8 and not steps_below
+        return False
     under_index = not row[0] and below[0][0] == "0"
     fractions = len(below) >= 10 and not any(cell.isdecimal() for cell in below[0])
     return under_index or fractions or (len(values) >= 4 and not steps_below)
+
+
+def _rises(row: list[str]) -> bool:
+    """Whether a row has more numbers in rising order than chance would give."""
+    values = [float(cell) for cell in row if re.fullmatch(r"[0-9]+(\.[0-9]+)?", cell)]
+    return len(values) >= 10 and all(before < after for before, after in pairwise(values))
 
 
 def _even_steps(row: list[str]) -> list[int]:

@@ -80,4 +80,6 @@ def decode(
             "The file is in no format that we read, nor is it text in UTF-8, UTF-16 or "
             "Windows-1252. If it is text, name its `encoding`."
         )
+    if best.encoding == "utf_8" and not best.bom:
+        return Text(content, path or best.raw)
     return Text.of(str(best).removeprefix("\ufeff").encode())

@@ -15,6 +15,8 @@ from worker.features.schema import Layout, MissingPolicy
 from worker.features.table import Floats, Table
 from worker.problems import InvalidData
 
+BIG_CELLS = 2**24  # From here on, a second or wider copy of the data matters.
+
 
 class Encoded(NamedTuple):
     rows: Floats  # C-contiguous and finite.
@@ -73,15 +75,20 @@ class Encoder(BaseModel):
         self,
         source: Source,
         *,
-        out: Floats | None = None,
+        overwrite: bool = False,
         weight: float = 1,
         check: Callable[[], None] = lambda: None,
     ) -> Encoded:
-        """`out` may be the source's own array. `weight` bounds what all rows weigh together."""
-        count, width = len(source.numbers), len(self.features)
-        if out is None:
-            out = np.empty((count, width), np.float32 if self.single else np.float64)
-        bound = min(largest_safe(width, weight), float(np.finfo(out.dtype).max))
+        """`weight` bounds what all rows weigh together. `overwrite` gives up a big source."""
+        numbers = source.numbers
+        count, width = len(numbers), len(self.features)
+        dtype = np.float32 if self.single else np.float64
+        bound = min(largest_safe(width, weight), float(np.finfo(dtype).max))
+        fits = source.is_whole_matrix and numbers.dtype == dtype and numbers.flags.writeable
+        if fits and not (self._steps.scales or self.cosine) and _is_within(numbers, bound):
+            return Encoded(numbers, None)
+        in_place = fits and overwrite and numbers.size > BIG_CELLS
+        out = numbers if in_place else np.empty((count, width), dtype)
         kept = np.ones(count, np.bool_)
         written = 0
         with np.errstate(over="ignore", invalid="ignore"):
@@ -110,7 +117,7 @@ class _Steps:
         self.fill: NDArray[np.float64] = np.array(encoder.fill)
         self.offset: NDArray[np.float64] = np.array(encoder.offset)
         self.divisor: NDArray[np.float64] = np.array(encoder.divisor)
-        self._scales = bool(self.offset.any() or (self.divisor != 1).any())
+        self.scales = bool(self.offset.any() or (self.divisor != 1).any())
         self._inputs, self._features = encoder.inputs, encoder.features
         self._missing, self._cosine = encoder.missing, encoder.cosine
         self._sizes = [len(column.categories) for column in encoder.inputs if column.categories]
@@ -131,20 +138,25 @@ class _Steps:
                 raise unwanted_gap(self._inputs[column].name, rows.start + row + 1)
             kept &= usable(gaps, self._missing)
             np.copyto(block, self.fill, where=np.isnan(block))
-        if self._scales:
+        if self.scales:
             block -= self.offset
             block /= self.divisor
         if self._cosine:
             kept &= _normalise(block)
         if not kept.all():
             block[~kept] = 0
-        if not (-bound <= block.min() and block.max() <= bound):
+        if not _is_within(block, bound):
             row, column = np.argwhere(~(np.abs(block) <= bound))[0]
             value = (
                 source.read(rows)[row, column] if column < gaps.shape[1] - len(self._sizes) else 1
             )
             raise overflow(self._features[column], value, row=rows.start + row + 1)
         return block if kept.all() else block[kept]
+
+
+def _is_within(values: Floats, bound: float) -> bool:
+    """False for NaN too."""
+    return -bound <= float(values.min()) and float(values.max()) <= bound
 
 
 def _one_hot(choice: NDArray[np.int32], size: int) -> NDArray[np.float64]:

@@ -170,7 +170,8 @@ def not_a_number(name: str, cell: Cell) -> InvalidData:
             f"{cell.quote(name)}: an infinity, or a number that overflows. Only finite numbers can "
             f"be clustered. Correct it, or send na_values={cell.value} to count it as missing."
         )
+    hint = " If that line names the columns, send header=true." if cell.line == 1 else ""
     return InvalidData(
         f"{cell.quote(name)}, which is not a number. Correct it, add it to `na_values` if it "
-        "stands for a missing value, or name the column in `ignore` or `categorical`."
+        f"stands for a missing value, or name the column in `ignore` or `categorical`.{hint}"
     )

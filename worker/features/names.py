@@ -17,7 +17,7 @@ _ALWAYS_ID = re.compile(
     r"|(.* )?(zip|zip ?code|post ?code|postal ?code)"
 )
 _MAYBE_ID = re.compile(
-    rf"(?!.* of )(.* )?(no|nr|key|code|ref)|{_THINGS}|phone|sno|number|idx|index|"
+    rf"(?!.* of )(.* )?(no|nr|key|code|ref)|{_THINGS}|phone|sno|number|idx|index"
 )
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|level_0|rownames|\.\.\.1")
 _TIME = re.compile(
@@ -37,7 +37,7 @@ def names_an_id(name: str) -> bool:
 
 def may_name_an_id(name: str) -> bool:
     """True also for names that need support from the values, such as `No` or `customer`."""
-    return names_an_id(name) or bool(_MAYBE_ID.fullmatch(_words(name)))
+    return name == "#" or names_an_id(name) or bool(_MAYBE_ID.fullmatch(_words(name)))
 
 
 def names_a_saved_index(name: str) -> bool:

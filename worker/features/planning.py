@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import get_args
 
-from worker.features import names, roles
+from worker.features import names, notices, roles
 from worker.features.encoder import largest_safe, overflow, unwanted_gap
 from worker.features.inputs import days_since_1970, not_a_date, not_a_number
 from worker.features.schema import MISSING_NUMBERS, Column, ColumnReport, Role, TableSummary
 from worker.limits import Limits
 from worker.options import Arrays, Options
 from worker.problems import InvalidData, InvalidOption, Notice, TooLarge
+
+_TINY = 1e-152  # The squares of smaller differences lose digits, and then vanish.
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class ColumnPlan:
     columns: list[ColumnReport]
     warnings: list[Notice]
     width: int  # Features, after one-hot encoding.
+    complete: bool  # No input has a gap.
+    tiny_units: list[float] | None  # Divisors for unscaled features that are too small to square.
 
     def named(self, role: Role) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
@@ -52,23 +56,23 @@ def plan_columns(
     _check_arrays(summary.rows, width, options, arrays)
     weight = _total_weight(summary.rows, by_role["weight"], arrays)
     _check_k(summary.rows, inputs, options, arrays, limits)
+    tiny_units = None
     if resolved.scale == "none" and options.metric == "euclidean":
         _check_overflow(features, largest_safe(width, weight))
+        tiny_units = None if categorical else _tiny_units(features)
 
-    unasked = [report for report in reports if report.name not in asked]
     warnings = [
         *summary.notices,
-        *_set_aside(unasked),
-        *_code_warnings(inputs),
-        *_counter_warnings([c for c in features if c.name not in asked], summary),
+        *notices.set_aside([report for report in reports if report.name not in asked]),
+        *notices.codes(inputs),
+        *notices.counters([column for column in features if column.name not in asked], summary),
     ]
     if options.scale == "auto" and resolved.scale == "standard":
-        message = (
-            "Each feature was standardised to mean 0 and standard deviation 1, so that units do "
-            "not matter. Send scale=none to cluster on the values as they are."
-        )
-        warnings.append(Notice(code="standardised", message=message))
-    return ColumnPlan(options=resolved, columns=reports, warnings=warnings, width=width)
+        warnings.append(notices.STANDARDISED)
+    if tiny_units:
+        warnings.append(notices.rescaled(min(tiny_units)))
+    complete = not any(column.missing for column in inputs)
+    return ColumnPlan(resolved, reports, warnings, width, complete, tiny_units)
 
 
 def _resolve(
@@ -204,40 +208,10 @@ def _check_overflow(features: list[Column], bound: float) -> None:
             raise overflow(column.name, value)
 
 
-def _set_aside(reports: list[ColumnReport]) -> list[Notice]:
-    aside = [f"{r.name!r} ({r.role})" for r in reports if r.role not in ("feature", "ignored")]
-    message = (
-        f"These columns did not steer the clustering: {names.listed(aside)}. To use one, name it "
-        "in `features`, or in `categorical` if it holds text."
-    )
-    return [Notice(code="columns-set-aside", message=message)] if aside else []
-
-
-def _code_warnings(inputs: list[Column]) -> list[Notice]:
-    warnings = []
-    for code in sorted({column.code for column in inputs if column.code is not None}):
-        where = names.listed(repr(column.name) for column in inputs if column.code == code)
-        message = (
-            f"{code:.15g} was read as a code for a missing value in {where}. To keep it as a "
-            "number, send `na_values` without it, such as na_values=NA."
-        )
-        warnings.append(Notice(code="missing-code", message=message))
-    for code in sorted({column.suspect for column in inputs if column.suspect is not None}):
-        where = names.listed(repr(column.name) for column in inputs if column.suspect == code)
-        message = (
-            f"{code:.15g} was kept as a number in {where}. If it stands for a missing value, send "
-            f"na_values={code:.15g} and repeat the option for any other marker, such as NA."
-        )
-        warnings.append(Notice(code="possible-missing-code", message=message))
-    return warnings
-
-
-def _counter_warnings(features: list[Column], summary: TableSummary) -> list[Notice]:
-    counters = [repr(c.name) for c in features if roles.counts_rows(c, summary.rows)]
-    if summary.layout.is_matrix or not counters:
-        return []
-    message = (
-        f"{names.listed(counters)} counts up by one and was used as a feature. If it only numbers "
-        "the rows, name it in `id_column` or `ignore`."
-    )
-    return [Notice(code="possible-identifier", message=message)]
+def _tiny_units(features: list[Column]) -> list[float] | None:
+    """One power of two for all features that vary: dividing by it is exact, and keeps the shape."""
+    spreads = [column.maximum - column.minimum for column in features]
+    if not 0 < max(spreads) < _TINY:
+        return None
+    unit = math.ldexp(1, math.frexp(max(spreads))[1])
+    return [unit if spread else 1 for spread in spreads]

@@ -7,20 +7,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from worker.features import names
-from worker.features.encoder import Encoded, Encoder, feature_names, largest_safe, usable
+from worker.features import notices
+from worker.features.encoder import BIG_CELLS, Encoder, feature_names, largest_safe, usable
 from worker.features.inputs import Binder, Input, Source
 from worker.features.planning import ColumnPlan, check_encoded_size
 from worker.features.scaling import Values, fit_scaling
-from worker.features.schema import ColumnReport, MissingPolicy
+from worker.features.schema import ColumnReport
 from worker.features.table import Categories, Floats, Table, categorise
 from worker.limits import Limits
 from worker.options import Arrays
 from worker.problems import InvalidData, InvalidOption, Notice
 
 _GROUP_CELLS = 2**18
-_BIG_CELLS = 2**24  # From here on, a second or wider copy of the data matters.
-_TINY = 1e-152  # The squares of smaller differences lose digits, and then vanish.
 
 
 @dataclass(frozen=True)
@@ -47,54 +45,25 @@ def prepare(
 ) -> Prepared:
     """With `overwrite`, a big matrix is scaled in place, which spoils `table.numbers`."""
     options = plan.options
-    inputs = _inputs(table, plan)
-    features = feature_names(inputs)
-    if categorical := plan.named("categorical"):
-        check_encoded_size(table.rows, len(features), categorical, limits)
+    inputs = _inputs(table, plan, limits)
     source = Binder(inputs, table.layout).bind(table)
     weights = _weights(table, options.weight_column, arrays)
     ids = table.cells(options.id_column) if options.id_column else None
     classes = _classes(table, options.label_column, arrays)
 
-    used = set(plan.inputs)
-    statistics = [column for column in table.summary.columns if column.name in used]
-    complete = not any(column.missing for column in statistics)
-    fitted, filled = _survey(source, len(inputs), options.missing, check, skip=complete)
+    fitted, filled = _survey(source, inputs, plan, check)
     if weights is not None:
         fitted &= weights > 0
-    _require_rows(int(fitted.sum()))
-    fill, offset, divisor = _fit(source, inputs, options.scale, fitted, weights, check)
-    warnings = plan.warnings + _filling_warnings(inputs, filled)
-
-    spread = max(column.maximum - column.minimum for column in statistics)
-    if options.scale == "none" and options.metric == "euclidean" and 0 < spread < _TINY:
-        divisor[: len(plan.named("feature"))] = unit = (
-            1 if categorical else 2.0 ** np.frexp(spread)[1]
-        )
-        message = f"The values are too small to square, so distances are in units of {unit:g}."
-        warnings.append(Notice(code="rescaled", message=message))
-
-    big = table.rows * len(features) > _BIG_CELLS
-    encoder = Encoder(
-        inputs=inputs,
-        features=features,
-        fill=fill.tolist(),
-        offset=offset.tolist(),
-        divisor=divisor.tolist(),
-        missing=options.missing,
-        cosine=options.metric == "cosine",
-        single=source.numbers.dtype == np.float32 and (big or table.layout.is_matrix),
-        id_column=options.id_column,
-        layout=table.layout,
-    )
+    _require_rows(fitted)
+    encoder = _fit_encoder(table, plan, source, inputs, fitted, weights, check)
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
-    rows, kept = _encode(encoder, source, complete, overwrite and big, weight, check)
+    rows, kept = encoder.encode(source, overwrite=overwrite, weight=weight, check=check)
+    warnings = plan.warnings + notices.filled(filled)
     if kept is not None:
+        _require_rows(fitted[kept])
         weights = None if weights is None else weights[kept]
         classes = classes and Categories(classes.codes[kept], classes.names)
-        _require_rows(len(kept) if weights is None else int(np.count_nonzero(weights)))
-        warnings.append(_unlabelled_warning(encoder, table.rows, kept))
-    counts = {column.name: count for column, count in zip(inputs, filled, strict=True) if count}
+        warnings.append(notices.unlabelled(encoder, table.rows, kept))
     return Prepared(
         rows=rows,
         kept=kept,
@@ -104,16 +73,14 @@ def prepare(
         start=_start(encoder, arrays, weight),
         encoder=encoder,
         columns=[
-            report.model_copy(update={"filled": counts[report.name]})
-            if report.name in counts
-            else report
-            for report in plan.columns
+            c.model_copy(update={"filled": filled[c.name]}) if c.name in filled else c
+            for c in plan.columns
         ],
         warnings=warnings,
     )
 
 
-def _inputs(table: Table, plan: ColumnPlan) -> list[Input]:
+def _inputs(table: Table, plan: ColumnPlan, limits: Limits) -> list[Input]:
     columns = {column.name: column for column in table.summary.columns}
     inputs = [
         Input(name=name, kind="date")
@@ -125,6 +92,9 @@ def _inputs(table: Table, plan: ColumnPlan) -> list[Input]:
         code = columns[name].code
         values = [v for v in table.categories(name).names if code is None or v != f"{code:.15g}"]
         inputs.append(Input(name=name, kind="category", categories=values, code=code))
+    if categorical := plan.named("categorical"):
+        # The summary of a large matrix has no distinct counts, so the plan could not tell.
+        check_encoded_size(table.rows, len(feature_names(inputs)), categorical, limits)
     return inputs
 
 
@@ -142,24 +112,50 @@ def _classes(table: Table, column: str | None, arrays: Arrays) -> Categories | N
 
 
 def _survey(
-    source: Source, width: int, missing: MissingPolicy, check: Callable[[], None], *, skip: bool
-) -> tuple[NDArray[np.bool_], list[int]]:
-    """Which rows have the values to get a label, and each input's gaps among those rows."""
-    labelled, filled = np.ones(len(source.numbers), np.bool_), np.zeros(width, np.int64)
-    for rows in () if skip else source.blocks(width):
+    source: Source, inputs: list[Input], plan: ColumnPlan, check: Callable[[], None]
+) -> tuple[NDArray[np.bool_], dict[str, int]]:
+    """Which rows have the values to get a label, and the gaps among those rows by column."""
+    labelled, filled = np.ones(len(source.numbers), np.bool_), np.zeros(len(inputs), np.int64)
+    for rows in () if plan.complete else source.blocks(len(inputs)):
         check()
         gaps = source.gaps(rows, source.read(rows, order="F"))
-        labelled[rows] = usable(gaps, missing)
+        labelled[rows] = usable(gaps, plan.options.missing)
         filled += (gaps & labelled[rows, None]).sum(axis=0)
-    return labelled, filled.tolist()
+    return labelled, {inputs[place].name: int(filled[place]) for place in np.flatnonzero(filled)}
 
 
-def _require_rows(count: int) -> None:
-    if not count:
+def _require_rows(fitted: NDArray[np.bool_]) -> None:
+    if not fitted.any():
         raise InvalidData(
             "No row is left to fit: each has missing values, a weight of 0 or, with cosine, only "
             "zeros. With missing=drop, leave out the emptiest columns with `ignore`."
         )
+
+
+def _fit_encoder(
+    table: Table,
+    plan: ColumnPlan,
+    source: Source,
+    inputs: list[Input],
+    fitted: NDArray[np.bool_],
+    weights: Values | None,
+    check: Callable[[], None],
+) -> Encoder:
+    options, features = plan.options, feature_names(inputs)
+    fill, offset, divisor = _fit(source, inputs, options.scale, fitted, weights, check)
+    big = table.rows * len(features) > BIG_CELLS
+    return Encoder(
+        inputs=inputs,
+        features=features,
+        fill=fill.tolist(),
+        offset=offset.tolist(),
+        divisor=plan.tiny_units or divisor.tolist(),
+        missing=options.missing,
+        cosine=options.metric == "cosine",
+        single=source.numbers.dtype == np.float32 and (big or table.layout.is_matrix),
+        id_column=options.id_column,
+        layout=table.layout,
+    )
 
 
 def _fit(
@@ -194,23 +190,6 @@ def _fit(
     return np.hstack(parts)
 
 
-def _encode(
-    encoder: Encoder,
-    source: Source,
-    complete: bool,
-    in_place: bool,
-    weight: float,
-    check: Callable[[], None],
-) -> Encoded:
-    numbers = source.numbers
-    reusable = source.is_whole_matrix and encoder.single == (numbers.dtype == np.float32)
-    unscaled = not any(encoder.offset) and set(encoder.divisor) == {1} and not encoder.cosine
-    if reusable and complete and unscaled:
-        return Encoded(numbers, None)
-    out = numbers if reusable and in_place and numbers.flags.writeable else None
-    return encoder.encode(source, out=out, weight=weight, check=check)
-
-
 def _start(encoder: Encoder, arrays: Arrays, weight: float) -> Values | None:
     if arrays.init_centroids is None:
         return None
@@ -221,25 +200,3 @@ def _start(encoder: Encoder, arrays: Arrays, weight: float) -> Values | None:
     if encoder.cosine and not start.any(axis=1).all():
         raise InvalidOption("With cosine, each of `init_centroids` needs a direction: one is 0.")
     return start
-
-
-def _filling_warnings(inputs: list[Input], filled: list[int]) -> list[Notice]:
-    counts = [f"{n:,} in {column.name!r}" for column, n in zip(inputs, filled, strict=True) if n]
-    message = (
-        f"Missing values were filled with their column's mean: {names.listed(counts)}. Send "
-        "missing=drop to leave those rows unlabelled, or missing=error to refuse them."
-    )
-    return [Notice(code="missing-filled", message=message)] if counts else []
-
-
-def _unlabelled_warning(encoder: Encoder, rows: int, kept: NDArray[np.intp]) -> Notice:
-    left_out = np.ones(rows, np.bool_)
-    left_out[kept] = False
-    why = "a missing value" if encoder.missing == "drop" else "no feature values"
-    if encoder.cosine:
-        why += ", or only zeros and so no direction"
-    message = (
-        f"{rows - len(kept):,} of {rows:,} rows got a null label for having {why}. "
-        f"The first is row {left_out.argmax() + 1}."
-    )
-    return Notice(code="rows-unlabelled", message=message)

@@ -102,6 +102,8 @@ def _infer(column: Column, summary: TableSummary) -> Verdict:
 
 def _why_identifier(column: Column, summary: TableSummary) -> str | None:
     """Values alone never make an identifier: a measurement can be unique and sorted too."""
+    if column.name in summary.layout.index:
+        return "it is a saved row index"
     if column.kind == "number" and not column.whole:
         return None
     is_first = column is summary.columns[0]
@@ -113,17 +115,21 @@ def _why_identifier(column: Column, summary: TableSummary) -> str | None:
         return "it is a saved row index"
     if names.names_an_id(column.name):
         return "its name marks it as an identifier"
-    if unique and names.may_name_an_id(column.name):
+    if (
+        unique
+        and (is_first or column.counter or column.kind == "text")
+        and names.may_name_an_id(column.name)
+    ):
         return "its name and its values mark it as an identifier"
     if column.padded and (unique or column.maximum >= 1000):
         return "its leading zeros mark it as a code"
-    if is_first and column.name == "x1" and counts_rows(column, summary.rows):
+    if is_first and column.name == "x1" and counts_rows(column) and summary.rows >= 20:
         return "it has no name and numbers the rows"
     return None
 
 
-def counts_rows(column: Column, rows: int) -> bool:
-    return column.counter and column.minimum in (0, 1) and rows >= 20
+def counts_rows(column: Column) -> bool:
+    return column.counter and column.minimum in (0, 1)
 
 
 def _is_numeric_date(column: Column) -> bool:

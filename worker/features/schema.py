@@ -38,6 +38,7 @@ class Layout(BaseModel):
 
     names: list[str]
     unnamed: list[str] = Field(default_factory=list, description="Blank in the header.")
+    index: list[str] = Field(default_factory=list, description="What pandas saved as its index.")
     text: list[str] = Field(default_factory=list, description="Not read as numbers.")
     is_matrix: bool = False
     header: bool = True

@@ -104,11 +104,14 @@ class Table:
 
     def only(self, names: Sequence[str]) -> "Table":
         """These columns alone, as they were sent."""
+        layout = Layout(names=list(names))
+        columns = [column for column in self.summary.columns if column.name in names]
         return Table(
-            layout=self.layout.model_copy(update={"names": list(names)}),
+            layout=layout,
             numbers=np.empty((self.rows, 0)),
             numeric=[],
             originals={name: self.cells(name) for name in names},
+            known_summary=TableSummary(rows=self.rows, columns=columns, layout=layout, notices=[]),
         )
 
     def renamed(self, names: Sequence[str]) -> "Table":

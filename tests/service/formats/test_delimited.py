@@ -104,6 +104,8 @@ def test_any_mix_of_habits_gives_the_same_numbers(seed, rows):
         ("Full name,Age\nCustomer 1,30\nCustomer 2,40\n", ["Full name", "Age"], 2),
         ("Full name\tAge\nCustomer 1\t30\nCustomer 2\t40\n", ["Full name", "Age"], 2),
         ("a,tags\n1,3;4;5\n2,6;7;8\n", ["a", "tags"], 2),
+        ("   a     b c\n0  1.5  2  x\n1  2.5  3  y\n", ["x1", "a", "b", "c"], 2),
+        ("a,b\0\n1,2\n", ["a", "b"], 1),
         ("[a],[b]\n1,2\n", ["[a]", "[b]"], 1),
         ("unit price\n1,5\n2,25\n", ["unit price"], 2),
         ("Prices\n\nprice\n1\n2\n", ["price"], 2),
@@ -163,6 +165,11 @@ def test_an_early_stray_word_does_not_pass_for_a_header(text):
 )
 def test_a_late_value_of_another_kind_is_read_right(last, value):
     assert columns("a;b\n" + "1;2\n" * 20_000 + f"3;{last}\n")["b"][-2:] == [2, value]
+
+
+@pytest.mark.parametrize("rows", [1, 9000])
+def test_a_short_row_lacks_its_last_values(rows):
+    assert columns("a,b,c\n1.5,2\n" + "1.5,2,3\n" * rows + "4\n")["c"] == [None, *[3] * rows, None]
 
 
 def test_a_late_thousands_point_is_no_fraction_in_a_file_of_decimal_commas():

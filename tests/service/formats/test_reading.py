@@ -99,14 +99,30 @@ def test_json_records_may_differ_in_their_keys_and_hold_anything():
     assert prepared(rows, scale="none").rows.tolist() == [[1], [2.5]]
 
 
-@pytest.mark.parametrize(
-    "template", ["%s", '{"k": 2, "data": %s, "seed": 1}', '{"data": [[1]], "a": %s, "b": %s}']
-)
-def test_long_json_is_parsed_in_pieces_to_the_same_value(template):
-    rows = json.dumps([[row, 'a "],[\\', {"b": None}] for row in range(60_000)])
-    body = template.replace("%s", rows).encode()
-    found = read_body(body, Limits())
-    assert (found.document if isinstance(found, Upload) else found) == json.loads(body)
+@pytest.mark.parametrize("wrap", ["%s", '{"k": 2, "data": %s, "weights": [1, 2]}', "lines"])
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_long_json_is_read_in_batches_to_the_same_table(wrap, as_lists):
+    rows = [{"a": row / 4, "text": 'a "],[\\', "late": None, "mixed": 1} for row in range(20_000)]
+    rows[-5] |= {"late": "x", "mixed": "oops"} | ({} if as_lists else {"new": 1})
+    rows = [list(row.values()) for row in rows] if as_lists else rows
+    text = (
+        "\n".join(map(json.dumps, rows))
+        if wrap == "lines"
+        else wrap.replace("%s", json.dumps(rows))
+    )
+    body = read_body(text.encode(), Limits())
+    upload = body if isinstance(body, Upload) else body["data"]
+    table, expected = read_table(upload, ReaderOptions(), Limits()), read(rows)
+    assert table.summary == expected.summary
+    assert all(table.cells(name).equals(expected.cells(name)) for name in table.names)
+
+
+def test_a_fault_in_the_middle_of_long_json_is_found():
+    rows = b"[1.5, 2]," * 50_000
+    with pytest.raises(UnreadableFile, match="not valid"):
+        read(b"[" + rows + b"[1 2]," + rows + b"[1, 2]]")
+    with pytest.raises(InvalidData, match="Row 50001 has 1 values"):
+        read(b"[" + rows + b"[1]," + rows + b"[1, 2]]")
 
 
 @pytest.mark.parametrize(
@@ -181,6 +197,16 @@ def test_arrow_types_of_every_kind_are_read():
         *("feature", "feature", "text", "text", "text", "empty", "date", "text", "identifier")
     ]
     assert prepared(content, scale="none").rows.tolist() == [[1.5, 1], [2.25, 2]]
+
+
+def test_what_pandas_saved_as_its_index_is_an_identifier():
+    table = pa.table({"a": [1, 2], "b": [5, 3]}, metadata={"pandas": '{"index_columns": ["b"]}'})
+    assert roles(written(lambda file: pq.write_table(table, file)))["b"] == "identifier"
+
+
+def test_a_date_outside_the_calendar_is_refused():
+    with pytest.raises(UnreadableFile):
+        read(written(pl.DataFrame({"day": [2**31 - 1]}).cast(pl.Date).write_ipc))
 
 
 def test_a_column_of_vectors_becomes_one_feature_for_each_entry():

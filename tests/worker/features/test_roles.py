@@ -23,7 +23,7 @@ UNIQUE = [(row * 7919) % 1009 for row in range(N)]
         ("place", ["01067", "20095"] * 12, "identifier"),
         ("invoice", [*map(str, range(N - 1)), "C9"], "identifier"),
         *((name, sorted(UNIQUE), "feature") for name in ("income", "amount_paid", "acid", "grid")),
-        *((name, UNIQUE, "feature") for name in ("price index", "number of visits", "体重")),
+        *((name, UNIQUE, "feature") for name in ("%", "price index", "number of visits", "体重")),
         *((name, UNIQUE, "feature") for name in ("lines_of_code", "distance", "days to date")),
         ("age", range(20, 20 + N), "feature"),
         ("dose", range(N), "feature"),
@@ -47,6 +47,12 @@ UNIQUE = [(row * 7919) % 1009 for row in range(N)]
 )
 def test_the_role_of_a_column(name, values, role):
     assert list(roles(records(**{name: values, "v": VARIED})).values()) == [role, "feature"]
+
+
+def test_a_doubtful_name_makes_an_identifier_only_of_the_first_column_or_a_counter():
+    assert roles(records(v=VARIED, NO=UNIQUE, index=range(N))) == {
+        **{"v": "feature", "NO": "feature", "index": "identifier"}
+    }
 
 
 def test_a_matrix_is_taken_as_it_is():
