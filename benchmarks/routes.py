@@ -6,14 +6,15 @@ python -m benchmarks.routes DATA_FOLDER [--only targets|starts|routes] [--match 
 import argparse
 import statistics
 import tempfile
-import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import httpx
 import numpy as np
 import polars as pl
 from sklearn.cluster import KMeans
@@ -22,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Service
-from benchmarks.route_cases import Case, cases, frame
+from benchmarks.route_cases import FORMATS, Case, cases, frame
 
 SMALL, LARGE = 200, 40_000
 REPEATS = {SMALL: 7, LARGE: 3, 10 * LARGE: 1}
@@ -88,20 +89,25 @@ def predict(service: Service) -> None:
         each=200,
     )
     compare("Predict one row, against /healthz", one, health, "3")
-    frame(1_000_000).write_csv(million := service.folder / "million.csv")
+    for name in ("CSV", "JSON records"):
+        (million := service.folder / "million").write_bytes(FORMATS[name](frame(1_000_000)))
+        slowest = _slowest_health(service.client, path, million)
+        compare(f"Slowest /healthz during a million-row predict, {name}", slowest, health, "")
 
+
+def _slowest_health(client: httpx.Client, path: str, body: Path) -> float:
     def send() -> None:
         # Streamed both ways, so that this process's own copying delays no request.
-        with million.open("rb") as file, client.stream("POST", path, content=file) as reply:
+        with body.open("rb") as file, client.stream("POST", path, content=file) as reply:
             deque(reply.raise_for_status().iter_raw(), maxlen=0)
 
-    sender = threading.Thread(target=send)
-    sender.start()
-    meanwhile = []
-    while sender.is_alive():
-        meanwhile.append(seconds(lambda: client.get("/healthz")))
-        time.sleep(0.005)
-    compare("Slowest /healthz while a million rows are predicted", max(meanwhile), health, "")
+    with ThreadPoolExecutor() as pool:
+        sending, slowest = pool.submit(send), 0.0
+        while not sending.done():
+            slowest = max(slowest, seconds(lambda: client.get("/healthz")))
+            time.sleep(0.005)
+        sending.result()
+    return slowest
 
 
 def starts(scratch: Path) -> None:
