@@ -153,9 +153,9 @@ def _read_any(text: Text, top: Top, reading: Reading) -> Body:
         starts, rows = zip(*batch, strict=True)
         width = max(width, *map(len, rows))
         reading.check_size(len(lines) + len(rows), width)
-        for place, cells in zip_longest(range(width), zip_longest(*rows), fillvalue=()):
+        for place, (_, *cells) in enumerate(zip_longest(range(width), *rows)):
             values = [cell or None for cell in cells] if "" in cells else cells
-            part = pl.Series(str(place), values or [None] * len(rows), dtype=pl.String)
+            part = pl.Series(str(place), values, dtype=pl.String)
             if place < len(columns):
                 columns[place].append(part)
             else:

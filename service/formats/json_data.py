@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -51,35 +52,42 @@ def _numbered(batches: Iterable[list[Any]], kind: type) -> Batches:
 
 
 def _unwrap(data: dict[str, Any], reading: Reading) -> Any:
-    """The rows in an object: a list of records under some key, its columns, or itself."""
-    if isinstance(data.get("data"), LongList):
-        return data["data"]
-    columns = set(reading.like.names) if reading.like else set()
-    options = [key for key in data if key in _OPTIONS and key not in columns]
+    """The rows in an object: its columns, a list of rows under some key, or itself."""
     values = list(data.values())
-    lists = [value for value in values if isinstance(value, list)]
-    if options and len(lists) < len(values):
-        raise InvalidData(
-            f"The JSON object has options ({listed(options)}) but neither `data` nor `dataset_id`. "
-            f"Its keys are {listed(map(repr, data))}."
-        )
-    if len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict | list):
-        return lists[0]
-    if (
-        values
-        and all(key.isdecimal() and isinstance(data[key], dict) for key in data)
-        and not all(key.isdecimal() for key in values[0])
-    ):
-        return values  # pandas' to_json(orient="index")
-    if values and all(
-        isinstance(value, dict) and value.keys() == values[0].keys() for value in values
-    ):
-        lists = [[value[key] for key in values[0]] for value in values]  # pandas' to_json()
-    if not values or len(lists) < len(values):
+    if values and all(isinstance(value, dict) for value in values):
+        return _from_pandas(data)
+    lists = [value for value in values if isinstance(value, list | LongList)]
+    if reading.like and len(lists) < len(values) and data.keys() & reading.like.names:
         return [data]
-    if len(set(map(len, lists))) > 1:
+    if len(lists) < len(values) and data.keys() & _OPTIONS:
+        raise InvalidData(
+            f"The JSON object has the keys {listed(map(repr, data))}. Options need `data` or "
+            "`dataset_id` beside them, in a request's body and not in an uploaded file."
+        )
+    if len(lists) == 1 and (isinstance(lists[0], LongList) or _holds_rows(lists[0])):
+        return lists[0]
+    columns = [value for value in values if isinstance(value, list)]
+    if not values or len(columns) < len(values):
+        return [data]
+    if len(set(map(len, columns))) > 1:
         raise InvalidData("The JSON object's lists must be of one length to be read as columns.")
-    return [dict(zip(data, row, strict=True)) for row in zip(*lists, strict=True)]
+    return [dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _holds_rows(values: list[Any]) -> bool:
+    return bool(values) and isinstance(values[0], dict | list)
+
+
+def _from_pandas(data: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """What DataFrame.to_json writes: cells by column and index, or by index and column."""
+    inner = next(iter(data.values()))
+    if all(map(str.isdecimal, data)) and not all(map(str.isdecimal, inner)):
+        return list(data.values())
+    rows: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, cells in data.items():
+        for index, value in cells.items():
+            rows[index][name] = value
+    return list(rows.values())
 
 
 def _from_lists(batches: Batches, reading: Reading) -> Table:

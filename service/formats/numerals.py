@@ -59,25 +59,24 @@ def read_numerals(
     `forced` columns are numeric however many words they hold.
     """
     found: dict[str, Numerals] = {}
-    plain: dict[str, pl.Series] = {}
     awkward: dict[str, pl.Series] = {}
     for name, cells in columns.items():
         numbers = cells.cast(pl.Float64, strict=False)
         if numbers.null_count() == cells.null_count():
-            plain[name] = cells
             found[name] = Numerals(numbers.to_numpy(), None)
         elif (numerals := _candidate(cells, reading, forced=name in forced)) is not None:
             awkward[name] = numerals
-    doubts_points = (
-        "," in (reading.options.decimal, reading.decimal, _hint(reading))
-        or reading.delimiter == ";"
-    )
-    readings = _read_both_ways(awkward, reading, doubts_points=doubts_points)
+    # A plain 1.234 needs a second look only where a comma may be the decimal mark.
+    known = (reading.options.decimal, reading.decimal, _hint(reading))
+    doubts_points = "," in known or reading.delimiter == ";"
+    readings = {
+        name: both
+        for name, both in _read_both_ways(awkward, reading, doubts_points=doubts_points).items()
+        if name in forced or _is_numeric(name, columns[name], both, reading)
+    }
     if doubts_points or any(both.has_commas for both in readings.values()):
+        plain = {name: columns[name] for name in found}
         readings |= _read_both_ways(plain, reading, doubts_points=True)
-    for name, both in list(readings.items()):
-        if name not in forced and not _is_numeric(name, columns[name], both, reading):
-            del readings[name]
 
     shown = {reading.decimal, *(both.shown for both in readings.values())} - {None}
     marks: list[Mark] = []
@@ -165,7 +164,9 @@ def _parse(mark: str, thousands: str) -> pl.Expr:
     gap = f"[{thousands}{_SPACES}]"
     whole = f"[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}}|[0-9]*"
     cell = pl.col("cell")
-    valid = cell.str.contains(f"^[-+]?(({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?|(?i:inf))$")
+    valid = cell.str.contains(
+        f"^[-+]?(({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    )
     old, new = [thousands, *_SPACES, mark], ["", *("" for _ in _SPACES), "."]
     return pl.when(valid).then(cell.str.replace_many(old, new).cast(pl.Float64, strict=False))
 

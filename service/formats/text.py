@@ -41,15 +41,15 @@ class Text:
     def count_lines(self) -> int | None:
         """How many lines there are, or None if any ends in a bare carriage return."""
         has_returns = "\r" in self
-        count = self.content[-1:] != b"\n"
+        count = int(self.content[-1:] != b"\n")
         for piece, following in zip(_pieces(self.content), _pieces(self.content, 1), strict=False):
-            count += np.count_nonzero(piece == ord("\n"))
+            count += int(np.count_nonzero(piece == ord("\n")))
             if (
                 has_returns
                 and ((piece[: len(following)] == ord("\r")) & (following != ord("\n"))).any()
             ):
                 return None
-        return int(count)
+        return count
 
 
 def _pieces(content: Content, start: int = 0) -> Iterator[NDArray[np.uint8]]:
@@ -81,5 +81,5 @@ def decode(
             "Windows-1252. If it is text, name its `encoding`."
         )
     if best.encoding == "utf_8" and not best.bom:
-        return Text(content, path or best.raw)
+        return Text(content, path or bytes(best.raw))
     return Text.of(str(best).removeprefix("\ufeff").encode())

@@ -51,7 +51,7 @@ def _describe_group(values: Floats, names: Sequence[str]) -> list[Column]:
     highest = ordered[np.arange(len(names)), rows - 1 - missing]
     distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (missing < rows)
     whole = ~(np.floor(ordered) < ordered).any(axis=1)
-    facts = (missing, ordered[:, 0], highest, distinct, whole)
+    facts: tuple[Any, ...] = (missing, ordered[:, 0], highest, distinct, whole)
     return list(map(_number_column, names, values, *(fact.tolist() for fact in facts)))
 
 

@@ -138,7 +138,7 @@ def test_a_fault_in_the_middle_of_long_json_is_found():
         (b'[["a", 1], ["b", 2]]', "'x1' holds 'a'"),
         (b"[[1], [Infinity]]", "Row 2.*infinity"),
         (b"[[1], [1e999]]", "Row 2.*infinity"),
-        (b'{"dat": [[1], [2]], "k": 2}', "neither `data` nor `dataset_id`"),
+        (b'{"dat": [[1], [2]], "k": 2}', "Options need `data` or `dataset_id`"),
     ],
 )
 def test_json_of_the_wrong_shape_is_refused_with_the_cause(body, cause):

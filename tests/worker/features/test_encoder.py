@@ -43,7 +43,7 @@ def test_training_rows_encode_to_the_same_bits_in_any_format_order_or_number(opt
         "2;1.500;07\n",
         "09;2;z;1.500;07\n",
         "C,B,A,other\n07,1500,2,1.2.3\n",
-        {"a": 2, "b": 1500, "c": "07"},
+        {"a": 2, "b": 1500, "c": "07", "seed": 1, "orders": [{"a": 9}]},
         [{"c": "07", "b": "1.500", "a": "2"}],
         [[2, 1500, "07"]],
     ],
