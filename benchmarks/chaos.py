@@ -31,7 +31,7 @@ def request(number: int) -> dict[str, Any]:
     if seed % 10:
         return small_job(seed)
     content = npy(blobs(30_000, 16, 10, seed=seed, spread=5))
-    return {"content": content, "params": {"k": 30, "algorithm": "kmeans", "restarts": 12}}
+    return {"content": content, "params": {"k": 30, "algorithm": "kmeans", "restarts": 25}}
 
 
 def answer(service: Service, path: str) -> list[bytes]:

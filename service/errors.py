@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from redis import RedisError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
 
 from worker.problems import BadRequest, InvalidOption, Problem, ProblemDocument
 from worker.store.connection import as_problem
@@ -98,4 +99,10 @@ async def _answer_http_error(request: Request, error: HTTPException) -> Response
         status=error.status_code,
         detail=f"{error.detail}: {request.method} {request.scope['path']}. /docs lists the routes.",
     )
-    return problem_response(document, error.headers)
+    headers = dict(error.headers or {})
+    if "Allow" in headers:
+        # Starlette names the methods of the first route on this path only.
+        for path, operations in request.app.openapi()["paths"].items():
+            if compile_path(path)[0].match(request.scope["path"]):
+                headers["Allow"] = ", ".join(operations).upper()
+    return problem_response(document, headers)

@@ -37,9 +37,8 @@ _MEANINGS = {
     507: "Redis is close to full. See `Retry-After`.",
 }
 
-_Cell = float | str | bool | None
 _Data = Annotated[
-    list[list[float | None]] | list[dict[str, _Cell]] | None,
+    list[list[float | None]] | list[dict[str, Any]] | None,
     Field(description="A matrix as a list of lists, or a table as a list of objects."),
 ]
 _JobRequest = create_model("JobRequest", __base__=JobFields, data=(_Data, None))
@@ -114,8 +113,10 @@ def _header(name: str, description: str) -> Json:
 
 
 def _data_request(model: type[BaseModel], *headers: Json, **examples: Json) -> Json:
-    file = _BINARY | {"description": "The data, in any format. Options may be fields beside it."}
-    form = {"type": "object", "properties": {"file": file}, "required": ["file"]}
+    # Without the empty example, the docs page takes the form for edited, and keeps the JSON
+    # examples back when the caller switches to them.
+    file = _BINARY | {"description": "The data, in any format.", "example": ""}
+    form = {"type": "object", "properties": {"file": file}}
     named = {name: {"summary": f"A {name}", "value": value} for name, value in examples.items()}
     content = {
         "multipart/form-data": {"schema": form},
@@ -124,7 +125,7 @@ def _data_request(model: type[BaseModel], *headers: Json, **examples: Json) -> J
     }
     return {
         "parameters": [*_query_parameters(model), *headers],
-        "requestBody": {"required": True, "content": content},
+        "requestBody": {"content": content},
     }
 
 

@@ -11,6 +11,7 @@ from worker.options import Arrays, Options, ReaderOptions
 from worker.problems import InvalidOption
 
 M = TypeVar("M", bound=BaseModel)
+Pairs = Collection[tuple[str, Any]]
 
 _LISTS = ("na_values", "features", "ignore", "categorical")
 # The names that scikit-learn users reach for.
@@ -37,11 +38,9 @@ class JobFields(Arrays, DataSource, Options, Wait):
     """All that a submission may carry besides its data."""
 
 
-def gather(
-    model: type[M], *, texts: Collection[Collection[tuple[str, str]]], json: Mapping[str, Any]
-) -> M:
+def gather(model: type[M], *, texts: Collection[Pairs], json: Pairs) -> M:
     """Merge the sources. An option may be given twice only if both mean the same."""
-    refuse_unknown({name for text in texts for name, _ in text} | json.keys(), model.model_fields)
+    refuse_unknown({name for source in (*texts, json) for name, _ in source}, model.model_fields)
     given = [*(pair for text in texts for pair in _from_text(text)), *_from_json(json)]
     values = dict(given)
     merged = _validate(model, values)
@@ -72,7 +71,7 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
         raise InvalidOption(f"`{name[:80]}` is not an option here. {advice}")
 
 
-def _from_text(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, Any]]:
+def _from_text(pairs: Pairs) -> list[tuple[str, Any]]:
     single: dict[tuple[str, str], None] = {}
     lists: dict[str, list[str]] = {}
     for name, value in pairs:
@@ -86,8 +85,8 @@ def _from_text(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, Any]]:
     return [*single, *lists.items()]
 
 
-def _from_json(fields: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
-    for name, value in fields.items():
+def _from_json(fields: Pairs) -> Iterable[tuple[str, Any]]:
+    for name, value in fields:
         if name in _LISTS and value is not None:
             entries = value if isinstance(value, list) else [value]
             yield name, [str(entry) if type(entry) in (int, float) else entry for entry in entries]

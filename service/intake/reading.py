@@ -2,18 +2,19 @@
 
 import asyncio
 import hashlib
+import json
 import re
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import orjson
+from pydantic_core import to_json
 
 from service.context import Call, Context
 from service.formats import Upload, read_body, read_data, read_table
 from service.intake.body import Body, receive
-from service.intake.options import gather
+from service.intake.options import JobFields, Pairs, gather
 from worker.features.schema import Layout
 from worker.features.table import Table
 from worker.limits import Limits
@@ -41,13 +42,13 @@ class Intake(Generic[F]):
         return read(self._data, self.fields, self._limits, like=like)
 
     def fingerprint(self) -> str:
-        """The same for the same data and options, however the options were sent."""
+        """Of the options as understood, and the data as sent. A form's boundary plays no part."""
         digest = hashlib.sha256(self.fields.model_dump_json(exclude={"wait"}).encode())
         if isinstance(self._data, Upload):
             with self._body.open() as file:
                 hashlib.file_digest(file, lambda: digest)
         else:
-            digest.update(orjson.dumps(self._data))
+            digest.update(to_json(self._data))
         return digest.hexdigest()
 
 
@@ -79,11 +80,11 @@ def turn_to_read(context: Context, body: Body) -> AbstractAsyncContextManager[No
 
 def _open(call: Call, body: Body, model: type[F]) -> Intake[F]:
     content = read_body(body.source, call.settings) if body.source else {}
-    json, data = (
+    given, data = (
         (content, content.pop("data", None)) if isinstance(content, dict) else ({}, content)
     )
     query = call.request.query_params.multi_items()
-    fields = gather(model, texts=[query, body.fields], json=json)
+    fields = gather(model, texts=[query, body.fields], json=_json_fields(given, body))
 
     if getattr(fields, "dataset_id", None) is None:
         if data is None:
@@ -99,6 +100,16 @@ def _open(call: Call, body: Body, model: type[F]) -> Intake[F]:
             "Upload the file again with it."
         )
     return Intake(fields, body, data, call.settings)
+
+
+def _json_fields(parsed: dict[str, Any], body: Body) -> Pairs:
+    """A parser keeps only the last of two fields with one name, so look again if there may be."""
+    text, names = body.source, parsed.keys() & JobFields.model_fields.keys()
+    if isinstance(text, bytes) and any(text.count(f'"{name}"'.encode()) > 1 for name in names):
+        with suppress(ValueError):
+            fields = json.loads(text, object_pairs_hook=tuple)
+            return [field for field in fields if field[0] != "data"]
+    return parsed.items()
 
 
 def _curl_slip(call: Call, body: Body) -> str:

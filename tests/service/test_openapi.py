@@ -82,3 +82,7 @@ def test_generated_requests_get_documented_replies(tmp_path):
             text=True,
         )
     assert ran.returncode == 0, ran.stdout
+
+
+def test_a_wrong_method_lists_the_right_ones(client):
+    assert client.post("/v1/models/any").headers["allow"] == "PUT, GET, DELETE"

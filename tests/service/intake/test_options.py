@@ -5,7 +5,7 @@ from worker.problems import InvalidOption
 
 
 def options(query=(), form=(), **json):
-    return gather(JobFields, texts=[query, form], json=json).model_dump(exclude_unset=True)
+    return gather(JobFields, texts=[query, form], json=json.items()).model_dump(exclude_unset=True)
 
 
 def test_the_three_sources_make_one_set():

@@ -44,6 +44,7 @@ def test_a_large_body_reads_the_same_raw_or_in_a_form(service):
         ({"files": {"file": (None, "customers.csv")}}, "@"),
         ({"files": {"seed": (None, "2")}}, "no data"),
         ({"content": b""}, "no data"),
+        ({"content": b'{"data": [[1], [2]], "seed": 1, "seed": 2}'}, "`seed` is given twice"),
         ({"files": [("file", CSV), ("file", CSV)]}, "one file"),
         ({"content": CSV, "headers": {"content-type": "multipart/form-data"}}, "boundary"),
     ],

@@ -140,3 +140,13 @@ def test_an_idempotency_key_follows_the_content_of_a_form(client):
         assert other.json()["type"] == "urn:driftmeans:idempotency-mismatch"
     client.delete(f"/v1/jobs/{first}")
     assert post(content, "3").status_code == 202
+
+
+@pytest.mark.parametrize("rows", [20, 50_000])
+def test_an_idempotency_key_follows_the_data_in_json(client, rows):
+    data, headers = [[row, row % 7] for row in range(rows)], {"Idempotency-Key": f"json {rows}"}
+    first = client.post("/v1/jobs?wait=30", headers=headers, json={"k": 2, "data": data})
+    again = client.post("/v1/jobs?seed=0", headers=headers, json={"k": 2, "data": data})
+    assert again.json() == first.json()
+    data[rows // 2][1] = 2**70
+    assert client.post("/v1/jobs", headers=headers, json={"k": 2, "data": data}).status_code == 422
