@@ -8,7 +8,7 @@ RUN pip install -r requirements.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY service service
 COPY worker worker
-RUN pip install --no-deps .
+RUN pip install --no-deps . && pip check
 
 # Kernels are compiled for the CPU that runs them, so that happens at the first start, into .cache.
 RUN useradd --create-home --uid 10001 driftmeans \
