@@ -60,6 +60,11 @@ def driver(function: F) -> F:
     return cast(F, register_jitable(**_LEAN)(function))
 
 
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation written in LLVM's own terms. Callers leave out its first parameter."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(definition))
+
+
 def is_cached() -> bool:
     return _COMPLETE.exists()
 

@@ -21,7 +21,7 @@ Array = NDArray[Any]
 
 # Arrays are padded to the widest tile of any CPU, so that a vector never runs off their end.
 PADDING = 32
-_FRAME_ROWS = 63
+_FRAME_ROWS, _MEDIAN_ROWS = 1024, 63
 
 
 class Data(NamedTuple):
@@ -65,12 +65,15 @@ def wrap(
 
 
 def _frame(rows: Array) -> tuple[Array, float]:
-    """Medians, so that an outlier cannot drag the frame away from the other rows."""
+    """The centre and scale of the ordinary rows, which an outlier cannot drag away."""
     probe = rows[:: len(rows) // _FRAME_ROWS + 1].astype(np.float64)
-    origin = np.sort(probe, axis=0)[len(probe) // 2]
-    extents = np.sort(np.abs(probe - origin).max(axis=1))
-    extents = extents[extents > 1e-150]
-    return origin, 1 / float(extents[len(extents) // 2]) if len(extents) else 1.0
+    median = np.sort(probe[:: len(probe) // _MEDIAN_ROWS + 1], axis=0)
+    median = median[len(median) // 2]
+    probe -= median
+    extents = np.abs(probe).max(axis=1)
+    spread = np.sort(extents[extents > 1e-150])
+    typical = float(spread[len(spread) // 2]) if len(spread) else 1.0
+    return median + probe[extents <= 4 * typical].mean(axis=0), 1 / typical
 
 
 def _read_only(array: Array, dtype: DTypeLike) -> Array:

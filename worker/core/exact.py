@@ -20,7 +20,7 @@ def squared_distance(data: Data, row: int, centroids: Array, cluster: int) -> fl
     squares = splat_strip(0.0)
     for feature in range(0, data.d, STRIP):
         squares = _add_square(strip_of(data, row, feature), centroids, cluster, feature, squares)
-    return total(squares)
+    return float(total(squares))
 
 
 @inlined

@@ -17,7 +17,7 @@ from worker.core.threads import spread
 
 _RESTARTS_AT_ONCE = 8
 # Seeding looks at this many rows, or this many for each cluster. Relocation mends what it misses.
-_SEEDING_ROWS, _SEEDING_ROWS_EACH = 4096, 6
+_SEEDING_ROWS, _SEEDING_ROWS_EACH = 3072, 6
 
 
 class Flight:
@@ -94,4 +94,4 @@ class Flight:
             rows = draw_by_weight(data, max(_SEEDING_ROWS, _SEEDING_ROWS_EACH * k), rng)
             return seed(rows, k, rng, self._refiner.crew)
         usable = np.flatnonzero(data.weights) if len(data.weights) else data.n
-        return data.rows[rng.choice(usable, k, replace=False)]
+        return np.take(data.rows, rng.choice(usable, k, replace=False), axis=0)

@@ -13,7 +13,7 @@ from worker.core.compiler import inlined, lean_kernel
 from worker.core.crew import Crew
 from worker.core.data import Array, Data
 from worker.core.exact import squared_distance
-from worker.core.partition import BATCH, WORK, Partition, row_work
+from worker.core.partition import BATCH, WORK, Partition, label_of, row_work
 from worker.core.scan import (
     SLACK,
     at_least,
@@ -144,9 +144,9 @@ def _scan_coarsely(data: Data, part: Partition, codes: Codes, chunk: int, count:
 
 @inlined
 def _wear_down(part: Partition, group_decay: Array, row: int) -> int:
-    """Charge a row's bounds with the drift; return how many groups may now hold a nearer centroid."""
+    """Charge a row's bounds with the drift; return how many groups are now in doubt."""
     floors = part.floors[row]
-    upper = np.float32((floors[-1] + part.decay[part.labels[row]]) * (1 + SLACK))
+    upper = (floors[-1] + part.decay[label_of(part, row)]) * np.float32(1 + SLACK)
     floors[-1] = math.inf
     lowest = splat(np.float32(math.inf))
     for first in range(0, len(floors), TILE):
@@ -172,7 +172,7 @@ def _sweep_rows(
             queue[count] = row
             count += 1
         elif doubtful:
-            settle_exactly(data, part, chunk, row, np.intp(part.labels[row]))
+            settle_exactly(data, part, chunk, row, label_of(part, row))
         if count == BATCH or row == stop - 1:
             if HAS_DOT_BYTES:
                 count = _scan_coarsely(data, part, codes, chunk, count)

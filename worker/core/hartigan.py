@@ -20,6 +20,7 @@ from worker.core.partition import (
     Partition,
     distances_from,
     find_mean,
+    label_of,
     place,
     relabel,
 )
@@ -40,7 +41,7 @@ def _note_masses(part: Partition) -> None:
 @inlined
 def _best_home(data: Data, part: Partition, row: int, weight: float, saved: float) -> int:
     """The cluster that takes the row for less than its own saves by losing it, or else its own."""
-    own, costs = part.labels[row], part.distances[0]
+    own, costs = label_of(part, row), part.distances[0]
     copy_row(data, row, part.point[0])
     distances_from(part.point[0], part.columns, part.k, costs)
     for cluster in range(part.k, len(part.masses)):
@@ -58,7 +59,7 @@ def _best_home(data: Data, part: Partition, row: int, weight: float, saved: floa
         for cluster in range(part.k):
             if costs[cluster] == cheapest:
                 return cluster
-    return int(own)
+    return own
 
 
 @lean_kernel
@@ -67,7 +68,7 @@ def _move_rows(data: Data, part: Partition, _chunk: int, start: int, stop: int) 
     for cluster in range(part.k):
         lightest = min(lightest, part.masses[cluster])
     for row in range(start, stop):
-        own = part.labels[np.uintp(row)]
+        own = label_of(part, row)
         if not part.stirred[np.uintp(own)]:
             continue
         weight, mass = weight_of(data, row), part.masses[own]
@@ -83,7 +84,7 @@ def _move_rows(data: Data, part: Partition, _chunk: int, start: int, stop: int) 
         home = _best_home(data, part, row, weight, squared * relief)
         if home != own:
             relabel(data, part, 0, row, home)
-            for cluster in (np.intp(own), np.intp(home)):
+            for cluster in (own, home):
                 find_mean(data, part, cluster, part.point[0])
                 place(data, part, cluster, part.point[0])
                 part.masses[cluster] = max(part.tallies[0, cluster, MASS], 0.0)

@@ -15,6 +15,7 @@ from worker.core.partition import (
     count_row,
     find_mean,
     has_empty,
+    label_of,
     merge_chunks,
     place,
     row_work,
@@ -47,7 +48,7 @@ def _measure_rows(data: Data, part: Partition, chunk: int, start: int, stop: int
     for row in range(start, stop):
         for feature in range(0, data.d, STRIP):
             prefetch_strip(data, row + ahead, feature)
-        part.squared[row] = count_row(data, part, chunk, row, part.labels[row], 1)
+        part.squared[row] = count_row(data, part, chunk, row, label_of(part, row), 1)
     part.counters[chunk, WORK] += (stop - start) * (14 + data.d // 2)
 
 

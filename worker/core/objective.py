@@ -5,7 +5,15 @@ import math
 from worker.core.compiler import driver, lean_kernel
 from worker.core.crew import Crew
 from worker.core.data import Data
-from worker.core.partition import MASS, WORK, Partition, distances_from, has_empty, inertia_of
+from worker.core.partition import (
+    MASS,
+    WORK,
+    Partition,
+    distances_from,
+    has_empty,
+    inertia_of,
+    merge_chunks,
+)
 
 # Rows of a partition's `pairs`: for each cluster, the squared distance to the nearest other
 # centroid, the cluster that it would merge with most cheaply, and what that would cost.
@@ -13,9 +21,9 @@ SEPARATION, PARTNER, MERGE_COST = 0, 1, 2
 
 
 @lean_kernel
-def _pair_clusters(data: Data, part: Partition, _chunk: int, start: int, stop: int) -> None:
+def _pair_clusters(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
     """Merges are priced by Ward's formula, which needs no rows."""
-    distances, masses = part.distances[0], part.masses
+    distances, masses = part.distances[chunk], part.distances[chunk, len(part.drift) :]
     for cluster in range(part.k):
         masses[cluster] = max(part.tallies[0, cluster, MASS], 1e-300)
     for cluster in range(start, stop):
@@ -29,7 +37,7 @@ def _pair_clusters(data: Data, part: Partition, _chunk: int, start: int, stop: i
                 cheapest = distances[other] * masses[other] / (masses[cluster] + masses[other])
         part.pairs[SEPARATION, cluster], part.pairs[PARTNER, cluster] = nearest, partner
         part.pairs[MERGE_COST, cluster] = cheapest * masses[cluster]
-    part.counters[0, WORK] += (stop - start) * part.k * (data.d + 30) // 8
+    part.counters[chunk, WORK] += (stop - start) * part.k * (data.d + 30) // 8
 
 
 @driver
@@ -37,7 +45,10 @@ def pair_up(data: Data, part: Partition, crew: Crew | None) -> None:
     if crew is None:
         _pair_clusters(data, part, 0, 0, part.k)
     else:
-        crew.run(_pair_clusters, (data, part), part.k, part.k * (data.d + 30) / 8, 1)
+        crew.run(
+            _pair_clusters, (data, part), part.k, part.k * (data.d + 30) / 8, len(part.tallies)
+        )
+        merge_chunks(part)
 
 
 @lean_kernel

@@ -29,6 +29,8 @@ MASS, COUNT, COST, STALE = -8, -7, -6, -5
 MOVES, WORK = 0, 1
 # Rows that are sifted by their bounds before the doubtful ones are scored.
 BATCH = 1024
+# From this many features on, rows keep floors as well as a gap.
+WIDE = 64
 
 _CHUNK_WORK = 1_500_000
 _MAX_CHUNKS = 32
@@ -113,13 +115,18 @@ def _count_chunks(n: int, d: int, k: int) -> int:
 
 def _count_groups(d: int, k: int) -> int:
     """Floors for each row: none on narrow data, and never over a third of the data's size."""
-    if d < 64 or k < 4 * BLOCK:
+    if d < WIDE or k < 4 * BLOCK:
         return 0
     return min(round_up(-(-k // BLOCK) + 1), max(PADDING, d // 3 // PADDING * PADDING))
 
 
 def centroids_of(data: Data, part: Partition) -> Array:
     return part.centroids[:, : data.d].copy()
+
+
+@inlined
+def label_of(part: Partition, row: int) -> int:
+    return np.intp(part.labels[np.uintp(row)])  # type: ignore[return-value]
 
 
 @inlined
@@ -144,8 +151,8 @@ def count_row(data: Data, part: Partition, chunk: int, row: int, cluster: int, s
 
 @inlined
 def relabel(data: Data, part: Partition, chunk: int, row: int, cluster: int) -> None:
-    if part.labels[row] < part.k:
-        count_row(data, part, chunk, row, part.labels[row], -1)
+    if label_of(part, row) < part.k:
+        count_row(data, part, chunk, row, label_of(part, row), -1)
     count_row(data, part, chunk, row, cluster, 1)
     part.labels[row] = cluster
     part.counters[chunk, MOVES] += 1

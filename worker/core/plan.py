@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from worker.core.partition import pass_work
+from worker.core.sampling import CELL_FEATURES
 
 _CYCLES_A_SECOND = 3.5e9
-# Past this much work for one pass over the rows, an effort buys ever fewer passes, down to a fiftieth.
+# Past this much work for one pass over the rows, an effort buys ever fewer passes.
 _DEAR_PASS = 2.5e6
 # What a particle needs in a turn to settle and try a few relocations, in passes over its rows.
 _USEFUL_TURN = 40
 # Matching two particles costs k² memory and up to k³ time.
 _MAX_ALIGNED_K = 1500
+_REVIEW_SHARE = 0.35
 _MAX_ITER = 1000
 
 
@@ -23,6 +25,7 @@ class _Effort(NamedTuple):
     # The search may cost this many passes over all rows, or `least_work` cycles if that is more.
     passes: float
     least_work: float
+    finish_share: float  # of that again, for the last K-Means run on every row
     # Relocations in one particle's turn, for each cluster. This is what keeps small fits quick.
     trials: int
     # Large data is searched on a sample of this many rows, or this many for each cluster.
@@ -31,9 +34,9 @@ class _Effort(NamedTuple):
 
 
 _EFFORTS = {
-    "fast": _Effort((2, 1), (10, 25), 2, 80, 2.4e7, 4, 3_000, 32),
-    "balanced": _Effort((2, 6), (20, 100), 10, 1_000, 2.2e8, 8, 10_000, 100),
-    "thorough": _Effort((6, 16), (40, 400), 50, 10_000, 4.4e9, 12, 24_000, 250),
+    "fast": _Effort((2, 1), (10, 25), 2, 80, 2.4e7, 0.3, 4, 3_000, 32),
+    "balanced": _Effort((2, 6), (20, 100), 10, 1_000, 2.2e8, 1.0, 8, 10_000, 100),
+    "thorough": _Effort((6, 16), (40, 400), 50, 10_000, 4.4e9, 1.0, 12, 24_000, 250),
 }
 
 
@@ -100,12 +103,16 @@ class Budget(NamedTuple):
 def budget(plan: Plan, *, rows: int, features: int, k: int) -> Budget:
     effort, tuned = _EFFORTS[plan.effort], plan.variant == "tuned"
     one_pass = pass_work(rows, features, k)
-    passes = effort.passes * max(1 / 50, min(1.0, (_DEAR_PASS / one_pass) ** 0.6))
+    passes = effort.passes * max(1 / 80, min(1.0, (_DEAR_PASS / one_pass) ** 0.68))
     work = max(effort.least_work, passes * one_pass)
-    sample_rows = max(effort.sample_rows, effort.sample_rows_each * k)
+    # A few clusters need fewer rows to place them, and have few relocations to try.
+    few = min(1.0, (k + 2) / 14)
+    sample_rows = max(int(effort.sample_rows * few), effort.sample_rows_each * k)
     if rows <= 3 * sample_rows or not plan.relocates:
         sample_rows = rows
-    review_work = work * REVIEW if sample_rows < rows else 0.0
+    # Only a sample of many features misleads the search enough to be worth a second look.
+    reviewed = sample_rows < rows and features > CELL_FEATURES and passes >= 2 * _USEFUL_TURN
+    review_work = work * _REVIEW_SHARE if reviewed else 0.0
     turns = (work - review_work) / (_USEFUL_TURN * pass_work(sample_rows, features, k))
     particles, iterations = _afford(effort, turns, k) if plan.relocates else effort.classic_swarm
     refine_fraction = 1.0 if tuned else 0.5
@@ -119,14 +126,10 @@ def budget(plan: Plan, *, rows: int, features: int, k: int) -> Budget:
         max_iter=plan.max_iter or _MAX_ITER,
         sample_rows=sample_rows,
         turn_work=(work - review_work) / (particles * iterations),
-        turn_trials=effort.trials * k if plan.relocates and k > 1 else 0,
+        turn_trials=int(effort.trials * k * few**2) + 2 if plan.relocates and k > 1 else 0,
         review_work=review_work,
-        finish_work=work * FINISH if may_stop_short else math.inf,
+        finish_work=work * effort.finish_share if may_stop_short else math.inf,
     )
-
-
-REVIEW = 0.0
-FINISH = 0.5
 
 
 def _afford(effort: _Effort, turns: float, k: int) -> tuple[int, int]:

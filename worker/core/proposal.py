@@ -11,7 +11,7 @@ from worker.core.chance import draw, new_state, uniform
 from worker.core.compiler import inlined, lean_kernel
 from worker.core.data import Array, Data, copy_row, weight_of
 from worker.core.objective import MERGE_COST, PARTNER
-from worker.core.partition import COST, MASS, WORK, Partition, inertia_of, place
+from worker.core.partition import COST, MASS, WORK, Partition, inertia_of, label_of, place
 from worker.core.simd import fill
 
 # On the drawn row itself a centroid takes an outlier. Close beside that row's centroid it splits
@@ -81,13 +81,13 @@ def _blend(data: Data, part: Partition, cluster: int, share: float) -> None:
 def propose(
     data: Data, best: Partition, trial: Partition, survey: Survey, count: int, weariness: float
 ) -> None:
-    """In `trial`, a copy of `best`, move about `count` centroids, each from and to its own place."""
+    """In `trial`, a copy of `best`, move about `count` centroids, all in different places."""
     state, busy, point = survey.state, survey.busy, trial.point[0]
     fill(busy, 0)
     count += uniform(state) < _TWO_AT_ONCE_SHARE
     for _ in range(8 * count):
         donor, row = draw(state, survey.donor_odds), draw(state, survey.site_odds)
-        partner, host = int(best.pairs[PARTNER, donor]), np.intp(best.labels[row])
+        partner, host = int(best.pairs[PARTNER, donor]), label_of(best, row)
         if uniform(state) < _SHAKE_SHARE * weariness:
             donor = partner = host
         if busy[donor] or busy[partner] or busy[host]:

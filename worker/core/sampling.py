@@ -4,15 +4,14 @@ import numpy as np
 
 from worker.core.crew import Crew
 from worker.core.data import Array, Data, wrap
-from worker.core.lloyd import recentre, sweep
-from worker.core.nearest import assign
-from worker.core.partition import MASS, allocate, centroids_of, restart, row_work
+from worker.core.lloyd import measure, recentre, sweep
+from worker.core.partition import MASS, WIDE, allocate, centroids_of, restart, row_work
 from worker.core.seeding import seed
 
 _LANDMARKS, _LANDMARK_ROWS = 24, 1024
 _BLOCK_BYTES = 2**24
 # With more features than this, a cell's rows are too far apart for their mean to speak for them.
-_CELL_FEATURES = 10
+CELL_FEATURES = 10
 # The most that sorting one row into its cell may cost, in cycles.
 _CELL_WORK = 6000
 
@@ -35,7 +34,7 @@ def distinct_rows(data: Data, wanted: int, crew: Crew) -> Array:
 
 def stand_in(data: Data, size: int, keep: Array, rng: np.random.Generator, crew: Crew) -> Data:
     """About `size` weighted rows whose best clustering is close to that of all the rows."""
-    if data.d > _CELL_FEATURES or row_work(data.d, size // 2) > _CELL_WORK:
+    if data.d > CELL_FEATURES or row_work(data.d, size // 2) > _CELL_WORK:
         return draw_by_importance(data, size, keep, rng, crew)
     # Each drawn row gives way to the mean of the rows nearest to it. That all but removes the
     # noise of sampling, and turns duplicates into weights.
@@ -64,13 +63,27 @@ def draw_by_importance(
     Half the odds go by squared distance from a few landmarks, so that tiny far clusters, which
     can carry most of the inertia, are kept whole.
     """
-    landmarks = seed(draw_by_weight(data, _LANDMARK_ROWS, rng), _LANDMARKS, rng, crew)
-    labels, squared = assign(data.rows, landmarks, crew.control)
+    labels, squared = _find_landmarks(data, rng, crew)
     weights = data.row_weights()
     errors = weights * squared
     chances = (weights / weights.sum() + errors / (errors.sum() or 1.0)) * (size / 2)
     chances[keep] = 1
     return _draw(data, chances, np.argsort(labels.astype(np.int8), kind="stable"), rng)
+
+
+def _find_landmarks(data: Data, rng: np.random.Generator, crew: Crew) -> tuple[Array, Array]:
+    """Each row's nearest landmark, and its squared distance from it."""
+    if data.d < WIDE:
+        landmarks = seed(draw_by_weight(data, _LANDMARK_ROWS, rng), _LANDMARKS, rng, crew)
+        part = allocate(data, _LANDMARKS, shared=True)
+        restart(data, part, landmarks)
+        sweep(data, part, crew)
+    else:  # every ordinary row is about as far from any landmark, so the centre will do
+        part = allocate(data, 1, shared=True)
+        restart(data, part, data.origin[None, : data.d].copy())
+        part.labels[:] = 0
+    measure(data, part, crew)
+    return part.labels[: data.n], part.squared
 
 
 def _draw(data: Data, chances: Array, order: Array, rng: np.random.Generator) -> Data:

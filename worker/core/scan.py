@@ -118,7 +118,7 @@ def post_bounds(part: Partition, chunk: int, bounds: tuple[Vec, Vec], winners: V
 def posted(part: Partition, chunk: int, lane: int) -> tuple[int, float, float]:
     results = part.tile[chunk, part.packed.shape[1] :]
     nearest = np.intp(part.winners[chunk, np.uintp(lane)])
-    return nearest, np.float64(results[_UPPER, lane]), np.float64(results[_LOWER, lane])
+    return nearest, np.float64(results[_UPPER, lane]), np.float64(results[_LOWER, lane])  # type: ignore[return-value]
 
 
 @inlined

@@ -119,6 +119,8 @@ class _Search:
         for generation, objective in enumerate(flight, 1):
             if objective == math.inf:  # no particle has a valid Xie-Beni index yet
                 continue
+            if generation == 1 and flight.swarm.agrees:  # independently, so the case is easy
+                patience //= 2
             self._history.append(objective)
             self._crew.control.on_progress(
                 _FLIGHT_SHARE * generation / flight.generations, objective

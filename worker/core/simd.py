@@ -10,9 +10,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from worker.core.compiler import CPU_FEATURES
+from worker.core.compiler import CPU_FEATURES, intrinsic
 
 # Rows in a tile: two registers of float32 on x86, four on NEON.
 TILE = 32 if "+avx512f" in CPU_FEATURES else 16

@@ -9,6 +9,7 @@ best, G the swarm's best and C the mean of all P, and fresh φ, r1, r2 ~ U(0, 1)
     both    V is clamped to ±half the feature's range;  X = X + V
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,11 @@ class Swarm:
     def leader(self) -> Array:
         """G."""
         return self.bests[self.best_scores.argmin()]  # type: ignore[no-any-return]
+
+    @property
+    def agrees(self) -> bool:
+        """Whether there are several particles, and all have found the same objective."""
+        return len(self.bests) > 1 and math.isclose(self.best_scores.min(), self.best_scores.max())
 
     def begin(self, particle: int, position: Array) -> None:
         """Until a particle has a score, its starting point is the best that it knows."""
