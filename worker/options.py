@@ -2,9 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
+# An enum, since client generators mishandle a constant in a union.
+Auto = Annotated[Literal["auto"], WithJsonSchema({"type": "string", "enum": ["auto"]})]
 Coefficient = Annotated[float, Field(ge=0, le=10)]
 
 
@@ -21,14 +23,15 @@ class ReaderOptions(BaseModel):
     encoding: str | None = Field(None, description="The text encoding, such as `cp1251`.")
     sheet: str | None = Field(None, description="The name of the worksheet to read.")
     na_values: list[str] | None = Field(
-        None, description="What counts as missing besides an empty cell. Replaces the inferred list."
+        None,
+        description="What counts as missing besides an empty cell. Replaces the inferred list.",
     )
 
 
 class Options(ReaderOptions):
     """Everything that a job can be told, apart from arrays."""
 
-    k: Count | Literal["auto"] = Field(
+    k: Count | Auto = Field(
         "auto", description="Number of clusters, or `auto` to choose from `k_min` to `k_max`."
     )
     k_min: Count = Field(2, description="The smallest k that `auto` tries.")
@@ -85,7 +88,8 @@ class Options(ReaderOptions):
     label_column: str | None = Field(None, description="True classes, used for scoring only.")
     weight_column: str | None = Field(None, description="The column of row weights.")
     missing: Literal["mean", "drop", "error"] = Field(
-        "mean", description="Fill a gap with the column's mean, leave the row unlabelled, or refuse."
+        "mean",
+        description="Fill a gap with the column's mean, leave the row unlabelled, or refuse.",
     )
 
     match: str | None = Field(
