@@ -150,13 +150,21 @@ def _gunzip(content: Content, limits: Limits) -> tuple[Content, Path | None]:
         with ExitStack() as cleanup:
             file = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="driftmeans-"))
             while piece:
-                check_expanded(file.tell() + len(piece), limits)
+                check_expanded(
+                    _expected(file.tell() + len(piece), packed.tell(), len(content)), limits
+                )
                 file.write(piece)
                 piece = stream.read(_GZIP_STEP)
             file.flush()
             unzipped = _map(Path(file.name))
             weakref.finalize(unzipped, cleanup.pop_all().close)
             return unzipped, Path(file.name)
+
+
+def _expected(unzipped: int, read: int, size: int) -> int:
+    """The size to judge a gzip file by. One that swells as only a bomb does is projected."""
+    swells = unzipped > 8 * _GZIP_STEP and unzipped > 100 * read
+    return unzipped * size // read if swells else unzipped
 
 
 def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:

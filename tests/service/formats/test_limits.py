@@ -128,6 +128,13 @@ def test_a_table_may_reach_a_limit_but_not_pass_it(setting):
             read(content, limits=Limits(**{setting: 2}))
 
 
+def test_a_gzip_bomb_is_refused_long_before_it_reaches_the_limit():
+    # Reading on to the limit would come upon the damage first.
+    member = gzip.compress(bytes(16 * MIB))
+    with pytest.raises(TooLarge):
+        read(member * 12 + b"damage" + member * 1000)
+
+
 def test_json_size_and_nesting_are_bounded_but_brackets_in_text_do_not_count():
     text = json.dumps([{"a": 1, "b": '\\"[[[[{{{{\\'}] * 9)
     assert read(text, limits=Limits(max_json_depth=2, max_json_bytes=len(text))).rows == 9
