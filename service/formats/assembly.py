@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from service.formats.context import Reading
 from service.formats.numerals import Numerals, read_numerals
+from worker.core.threads import spread
 from worker.features.names import free_name, may_name_an_id, positional_names
 from worker.features.schema import Cell, Layout, Mark
 from worker.features.table import EXACT_INTEGERS, Floats, Table
@@ -164,16 +165,18 @@ def _spelling_matters(name: str, cells: pl.Series, numerals: Numerals, reading: 
 
 def _stack(columns: list[Floats], rows: int) -> Floats:
     """Rows by columns, column-major. A large table is kept in float32 if that loses nothing."""
-    if rows * len(columns) > _LARGE_CELLS:
-        single = np.empty((len(columns), rows), np.float32)
-        with np.errstate(over="ignore"):
-            for target, values in zip(single, columns, strict=True):
-                target[:] = values
-                if ((target < values) | (target > values)).any():
-                    break
-            else:
-                return single.T
-    return np.array(columns, np.float64).reshape(len(columns), rows).T
+    if rows * len(columns) <= _LARGE_CELLS:
+        return np.array(columns, np.float64).reshape(len(columns), rows).T
+    single = all(map(_fits_float32, columns))
+    numbers = np.empty((len(columns), rows), np.float32 if single else np.float64)
+    spread(lambda place: np.copyto(numbers[place], columns[place]), len(columns))
+    return numbers.T
+
+
+def _fits_float32(values: Floats) -> bool:
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float32, copy=False)
+    return rounded is values or not ((rounded != values) & ~np.isnan(rounded)).any()
 
 
 def _without_codes(numbers: Floats, reading: Reading) -> Floats:

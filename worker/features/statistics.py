@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from worker.core.threads import spread
 from worker.features.codes import judge_codes
 from worker.features.schema import Cell, Column
 
@@ -27,9 +28,14 @@ def describe_numbers(numbers: Floats, names: Sequence[str], *, find_codes: bool)
     if numbers.size > _LARGE_MATRIX_CELLS and not numbers.flags.f_contiguous:
         return _describe_large_matrix(numbers, names)
     step = max(1, _GROUP_CELLS // len(numbers))
-    columns: list[Column] = []
-    for start in range(0, len(names), step):
-        columns += _describe_group(numbers.T[start : start + step], names[start : start + step])
+    groups: list[list[Column]] = [[] for _ in range(0, len(names), step)]
+
+    def describe(group: int) -> None:
+        chosen = slice(group * step, (group + 1) * step)
+        groups[group] = _describe_group(numbers.T[chosen], names[chosen])
+
+    spread(describe, len(groups))
+    columns = [column for group in groups for column in group]
     if find_codes:
         codes, suspects = judge_codes(numbers, columns)
         for position, code in codes.items():
@@ -47,12 +53,17 @@ def _describe_group(values: Floats, names: Sequence[str]) -> list[Column]:
     rows = values.shape[1]
     ordered = np.array(values, order="C")
     ordered.sort()  # NaN goes last.
-    missing = np.count_nonzero(np.isnan(ordered), axis=1)
+    missing = _count(np.isnan(ordered))
     highest = ordered[np.arange(len(names)), rows - 1 - missing]
-    distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (missing < rows)
+    distinct = _count(ordered[:, 1:] > ordered[:, :-1]) + (missing < rows)
     whole = ~(np.floor(ordered) < ordered).any(axis=1)
     facts: tuple[Any, ...] = (missing, ordered[:, 0], highest, distinct, whole)
     return list(map(_number_column, names, values, *(fact.tolist() for fact in facts)))
+
+
+def _count(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The true flags in each row. With an axis, count_nonzero is many times slower."""
+    return np.array(list(map(np.count_nonzero, flags)))
 
 
 def _describe_large_matrix(numbers: Floats, names: Sequence[str]) -> list[Column]:
