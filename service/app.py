@@ -21,6 +21,7 @@ from service.webhooks import Courier, JobEnded
 from worker import model
 
 _THREADS = 32
+_TAGS = ("jobs", "results", "predictions", "datasets", "models", "health")
 
 _DESCRIPTION = """
 K-Means clustering as a service, searched by random drift particle swarm optimisation.
@@ -42,6 +43,7 @@ def create_app(context: Context) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         static_url=docs.ASSETS,
+        openapi_tags=[{"name": tag} for tag in _TAGS],
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
@@ -49,7 +51,8 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     app.add_middleware(AccessMiddleware, settings=context.settings)
     add_error_handlers(app)
-    for module in (jobs, results, predictions, datasets, models):
+    # Routes are tried in order, and a prediction is the one request that such a cost shows in.
+    for module in (predictions, jobs, results, datasets, models):
         app.include_router(module.router, responses=openapi.problems(401, 403, 422, 503))
     app.include_router(health.router)
     app.include_router(docs.router)

@@ -107,14 +107,15 @@ class JobWorker(SimpleWorker):
 
 def serve_queue(size: Size, seat: str, settings: Settings) -> NoReturn:
     """Work until SIGTERM or SIGINT."""
+    if size == "large":
+        # Requests and small jobs come first when the cores are short. On Linux, only threads
+        # that start after this call follow it.
+        os.nice(5)
     if not is_cached():
         log.info("compiling the kernels, which only the first start does: up to a minute")
     clustering.warm_up()
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
-    if size == "large":
-        # Requests and small jobs come first when the cores are short.
-        os.nice(10)
     # When memory runs out, Linux should pick a worker rather than Redis or the API.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("800")

@@ -33,6 +33,10 @@ def run_job(job_id: str, *, store: Store, attempt: Attempt, cancel: threading.Ev
                 _see_through(job, store, attempt, cancel)
         except Canceled:
             log.info("attempt stopped")
+        except Exception as error:
+            # RQ's loop ends without a word, and the attempt then counts as lost.
+            log.error("attempt crashed", exc_info=error)
+            raise
 
 
 def _see_through(job: JobRecord, store: Store, attempt: Attempt, cancel: threading.Event) -> None:

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 from fastapi import Request
@@ -82,13 +82,13 @@ async def _pieces(request: Request, max_bytes: int, too_large: TooLarge) -> Asyn
 async def _raw(
     pieces: AsyncGenerator[bytes], files: ExitStack
 ) -> tuple[IO[bytes], list[tuple[str, str]]]:
-    file = files.enter_context(SpooledTemporaryFile(_SMALL_BYTES))  # noqa: SIM115
+    file = None
     async for piece in pieces:
-        if len(piece) > _SMALL_BYTES:
+        # Only the last piece can be small.
+        if file or len(piece) > _SMALL_BYTES:
+            file = file or files.enter_context(TemporaryFile())  # noqa: SIM115
             await asyncio.to_thread(file.write, piece)
-        else:
-            file.write(piece)
-    return file, []
+    return file or io.BytesIO(piece), []
 
 
 async def _form(

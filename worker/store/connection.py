@@ -1,4 +1,4 @@
-"""The connection to Redis, and the script through which every record is read and changed."""
+"""The connection to Redis, and the script through which every record is changed."""
 
 import threading
 import time
@@ -50,7 +50,7 @@ def connect(settings: Settings) -> Redis:
         settings.redis_address,
         socket_timeout=settings.redis_timeout_seconds,
         socket_connect_timeout=settings.redis_timeout_seconds,
-        socket_read_size=2**20,
+        socket_read_size=2**18,
         max_connections=1000,
         # Once, for a pooled connection that has died. A timeout is reported straight away.
         retry=Retry(NoBackoff(), 1, supported_errors=(exceptions.ConnectionError,)),

@@ -58,7 +58,7 @@ class Models:
                     raise
 
     def all(self, owner: str) -> list[ModelRecord]:
-        entries = self._connection.run("list_models", owner=owner)
+        entries = self._connection.redis.hvals(_key(owner))
         return sorted(map(ModelRecord.model_validate_json, entries), key=lambda model: model.name)
 
     def delete(self, owner: str, name: str) -> None:
@@ -77,7 +77,11 @@ class Models:
         return model
 
     def _blob_of(self, owner: str, name: str) -> str:
-        entry = self._connection.run("get_model", owner=owner, name=name)
+        entry = self._connection.redis.hget(_key(owner), name)
         if not entry:
             raise NotFound(_NO_SUCH_MODEL)
         return ModelRecord.model_validate_json(entry).blob
+
+
+def _key(owner: str) -> str:
+    return f"dm:models:{owner}"

@@ -52,12 +52,15 @@ class Outputs:
 
     def find(self, owner: str, job_id: str) -> str:
         """The id of a job's output, without the cost of reading its whole record."""
-        found = self._connection.run("get_output", id=job_id, owner=owner)
-        if not found:
+        fields: list[Any] = self._connection.redis.hmget(
+            f"dm:job:{job_id}", "owner", "status", "output"
+        )
+        its_owner, status, output = (field.decode() if field else "" for field in fields)
+        if its_owner != owner:
             raise no_such_job()
-        if "output" not in found:
-            raise no_result(found["status"])
-        return str(found["output"])
+        if not output:
+            raise no_result(status)
+        return output
 
     def document(self, output: str, name: Document) -> bytes:
         return self._blobs.read(output, name)

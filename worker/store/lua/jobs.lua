@@ -115,11 +115,6 @@ function ops.get_job(a)
   return reply(load_owned('job', a.id, a.owner))
 end
 
-function ops.get_output(a)
-  local owner, status, output = unpack(call('HMGET', key('job', a.id), 'owner', 'status', 'output'))
-  return reply(owner == a.owner and {status = status, output = output or nil})
-end
-
 function ops.list_jobs(a)
   local before = a.before and '(' .. a.before or '+inf'
   local index = listing(a.owner, a.status)

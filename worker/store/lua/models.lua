@@ -14,14 +14,6 @@ function ops.put_model(a)
   return reply(replaced)
 end
 
-function ops.get_model(a)
-  return reply(call('HGET', key('models', a.owner), a.name))
-end
-
-function ops.list_models(a)
-  return reply(call('HVALS', key('models', a.owner)))
-end
-
 function ops.delete_model(a)
   local found = drop_model(a.owner, a.name)
   call('HDEL', key('models', a.owner), a.name)
