@@ -240,10 +240,11 @@ def _conclude(
 
 def warm_up() -> None:
     """Compile, or load, every kernel that a job can reach."""
-    search.warm_up()
+    # These go first, while another process may hold the lock on compiling the core.
     control, labels = Control(), np.array([0, 0, 1], np.int32)
     for rows in (np.eye(3, 1, dtype=np.float32), np.eye(3, 1)):
         groups = partition(
             rows, labels, np.ones(3), np.zeros((2, 1)), weights=None, control=control
         )
         score(groups, silhouettes(groups, silhouette_sample(groups), control), control)
+    search.warm_up()

@@ -8,12 +8,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from worker.core.control import Control
 from worker.core.data import round_up
 from worker.core.threads import spread
 
 # Work is counted in rough CPU cycles, never in seconds, so that results repeat.
 _SLICE_WORK = 100_000_000
+
+
+# The first chunk and the first item. numba would compile a kernel once more for a literal 0.
+FIRST: int = np.intp(0)  # type: ignore[assignment]
 
 
 class OutOfTime(Exception):

@@ -21,7 +21,7 @@ Array = NDArray[Any]
 
 # Arrays are padded to the widest tile of any CPU, so that a vector never runs off their end.
 PADDING = 32
-_FRAME_ROWS, _MEDIAN_ROWS = 1024, 63
+_FRAME_ROWS, _FRAME_CELLS, _MEDIAN_ROWS = 1024, 400_000, 63
 
 
 class Data(NamedTuple):
@@ -66,7 +66,7 @@ def wrap(
 
 def _frame(rows: Array) -> tuple[Array, float]:
     """The centre and scale of the ordinary rows, which an outlier cannot drag away."""
-    probe = rows[:: len(rows) // _FRAME_ROWS + 1].astype(np.float64)
+    probe = rows[:: max(len(rows) // _FRAME_ROWS, rows.size // _FRAME_CELLS) + 1].astype(np.float64)
     median = np.sort(probe[:: len(probe) // _MEDIAN_ROWS + 1], axis=0)
     median = median[len(median) // 2]
     probe -= median

@@ -54,6 +54,7 @@ def sweep_wide(data: Data, part: Partition, crew: Crew) -> None:
     group_decay = np.zeros(part.floors.shape[1], np.float32)
     group_decay[: len(starts)] = np.maximum.reduceat(part.decay, starts)
     args = (data, part, group_decay, encode_centroids(part.packed))
+    part.counters[0, WORK] += 200_000 + 12 * part.packed.size
     crew.run(_sweep_rows, args, data.n, row_work(data.d, part.k), len(part.tallies))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from worker.core.compiler import lean_kernel
 from worker.core.data import Data
-from worker.core.partition import BATCH, WORK, Partition, distances_from
+from worker.core.partition import BATCH, WORK, Partition, distances_from, point_work, row_work
 from worker.core.scan import SLACK, scan_queue
 from worker.core.simd import (
     TILE,
@@ -19,6 +19,9 @@ from worker.core.simd import (
     store,
 )
 
+# `spend_drift` runs on one thread and cannot be canceled.
+_MOST_WORK = 3e8
+
 
 @lean_kernel
 def spend_drift(data: Data, part: Partition) -> None:
@@ -30,11 +33,16 @@ def spend_drift(data: Data, part: Partition) -> None:
     """
     k, reach, slots = part.k, part.reach[0], len(part.drift)
     distances, threat = part.distances[0, :slots], part.distances[0, slots:]
+    movers, farthest, work_each = 0, 0.0, point_work(data.d, k)
     for cluster in range(k):
         reach[cluster] = (reach[cluster] + part.drift[cluster]) * (1 + SLACK)
-        threat[cluster] = 0
+        movers, farthest = movers + (part.drift[cluster] > 0), max(farthest, part.drift[cluster])
+    # With few rows to a cluster, telling near from far can cost more than the scan it spares.
+    worthwhile = movers * work_each < min(data.n * row_work(data.d, k) / 2, _MOST_WORK)
+    for cluster in range(k):
+        threat[cluster] = 0 if worthwhile else farthest
     for mover in range(k):
-        if part.drift[mover] > 0:
+        if worthwhile and part.drift[mover] > 0:
             distances_from(part.centroids[mover], part.columns, k, distances)
             distances[mover] = math.inf
             for first in range(0, k, TILE):
@@ -43,7 +51,7 @@ def spend_drift(data: Data, part: Partition) -> None:
                 inside = near - load(distances, first) * data.scale * data.scale / near
                 cost = minimum(part.drift[mover], inside)
                 store(threat, first, maximum(cost, load(threat, first)))
-            part.counters[0, WORK] += 60 + k * (data.d + 8) // 8
+            part.counters[0, WORK] += work_each
     for cluster in range(k):
         decay = (part.drift[cluster] + threat[cluster]) * (1 + SLACK)
         if decay > 0:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from worker.core.compiler import driver, inlined, lean_kernel
-from worker.core.crew import Crew
+from worker.core.crew import FIRST, Crew
 from worker.core.data import Data, copy_row, weight_of
 from worker.core.exact import squared_distance
 from worker.core.lloyd import recentre, sweep
@@ -22,6 +22,7 @@ from worker.core.partition import (
     find_mean,
     label_of,
     place,
+    point_work,
     relabel,
 )
 from worker.core.simd import TILE, fill, least, load, minimum, splat, store
@@ -53,7 +54,7 @@ def _best_home(data: Data, part: Partition, row: int, weight: float, saved: floa
         added = load(costs, first) * (masses / (masses + weight))
         store(costs, first, added)
         lowest = minimum(added, lowest)
-    part.counters[0, WORK] += 80 + part.k * (data.d + 12) // 8
+    part.counters[0, WORK] += point_work(data.d, part.k)
     cheapest = least(lowest)
     if cheapest < saved * _MARGIN:
         for cluster in range(part.k):
@@ -101,7 +102,7 @@ def move_rows(data: Data, part: Partition, crew: Crew | None) -> int:
     recentre(data, part)
     _note_masses(part)
     if crew is None:
-        _move_rows(data, part, 0, 0, data.n)
+        _move_rows(data, part, FIRST, FIRST, data.n)
     else:
-        crew.run(_move_rows, (data, part), data.n, part.k * (data.d + 12) / 8, 1)
+        crew.run(_move_rows, (data, part), data.n, point_work(data.d, part.k), 1)
     return sweep(data, part, crew)

@@ -1,7 +1,7 @@
 """K-Means: label the rows, move each centroid to its rows' mean, and repeat."""
 
 from worker.core.compiler import driver, inlined, lean_kernel
-from worker.core.crew import Crew
+from worker.core.crew import FIRST, Crew
 from worker.core.data import Data, copy_row, prefetch_strip, weight_of
 from worker.core.floors import sweep_wide
 from worker.core.gaps import spend_drift, sweep_by_gaps
@@ -33,7 +33,7 @@ def sweep(data: Data, part: Partition, crew: Crew | None) -> int:
     """Give every row its nearest centroid; return how many changed cluster."""
     if crew is None:
         spend_drift(data, part)
-        sweep_by_gaps(data, part, 0, 0, data.n)
+        sweep_by_gaps(data, part, FIRST, FIRST, data.n)
     elif len(part.floors):
         sweep_wide(data, part, crew)
     else:
@@ -65,7 +65,7 @@ def measure(data: Data, part: Partition, crew: Crew | None) -> None:
     """
     _clear_tallies(part)
     if crew is None:
-        _measure_rows(data, part, 0, 0, data.n)
+        _measure_rows(data, part, FIRST, FIRST, data.n)
     else:
         crew.run(_measure_rows, (data, part), data.n, 14 + data.d, len(part.tallies))
     merge_chunks(part)

@@ -3,7 +3,7 @@
 import math
 
 from worker.core.compiler import driver, lean_kernel
-from worker.core.crew import Crew
+from worker.core.crew import FIRST, Crew
 from worker.core.data import Data
 from worker.core.partition import (
     MASS,
@@ -13,6 +13,7 @@ from worker.core.partition import (
     has_empty,
     inertia_of,
     merge_chunks,
+    point_work,
 )
 
 # Rows of a partition's `pairs`: for each cluster, the squared distance to the nearest other
@@ -37,16 +38,16 @@ def _pair_clusters(data: Data, part: Partition, chunk: int, start: int, stop: in
                 cheapest = distances[other] * masses[other] / (masses[cluster] + masses[other])
         part.pairs[SEPARATION, cluster], part.pairs[PARTNER, cluster] = nearest, partner
         part.pairs[MERGE_COST, cluster] = cheapest * masses[cluster]
-    part.counters[chunk, WORK] += (stop - start) * part.k * (data.d + 30) // 8
+    part.counters[chunk, WORK] += (stop - start) * (point_work(data.d, part.k) + 2 * part.k)
 
 
 @driver
 def pair_up(data: Data, part: Partition, crew: Crew | None) -> None:
     if crew is None:
-        _pair_clusters(data, part, 0, 0, part.k)
+        _pair_clusters(data, part, FIRST, FIRST, part.k)
     else:
         crew.run(
-            _pair_clusters, (data, part), part.k, part.k * (data.d + 30) / 8, len(part.tallies)
+            _pair_clusters, (data, part), part.k, point_work(data.d, part.k), len(part.tallies)
         )
         merge_chunks(part)
 

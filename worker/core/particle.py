@@ -59,7 +59,7 @@ class Refiner:
         trial = self._room("trial") if turn.trials else part
         survey = new_survey(self.data, self.k, rng)
         if self._alone:
-            objective = improve_alone(self.data, part, trial, survey, turn)
+            objective = improve_alone(self.data, part, trial, survey, None, turn)
         else:
             objective = improve(self.data, part, trial, survey, self.crew, turn)
         return centroids_of(self.data, part), objective

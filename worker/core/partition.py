@@ -69,6 +69,12 @@ def row_work(d: int, k: int) -> float:
     return 14 + 0.6 * d + (k + 3) * (d + 4.5) / 30
 
 
+@driver
+def point_work(d: int, k: int) -> int:
+    """Rough cycles for `distances_from`, and a look at each distance."""
+    return 60 + -(-k // PADDING) * PADDING * (d + 8) // 8
+
+
 def pass_work(n: int, d: int, k: int) -> float:
     return n * row_work(d, k)
 
@@ -156,6 +162,7 @@ def relabel(data: Data, part: Partition, chunk: int, row: int, cluster: int) -> 
     count_row(data, part, chunk, row, cluster, 1)
     part.labels[row] = cluster
     part.counters[chunk, MOVES] += 1
+    part.counters[chunk, WORK] += 10 + data.d
 
 
 @inlined

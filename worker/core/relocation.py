@@ -69,7 +69,6 @@ def _adopt(trial: Partition, best: Partition) -> None:
     copy(trial.squared, best.squared)
 
 
-@driver
 def improve(
     data: Data, best: Partition, trial: Partition, survey: Survey, crew: Crew | None, turn: Turn
 ) -> float:
@@ -109,8 +108,5 @@ def improve(
     return objective
 
 
-@lean_kernel
-def improve_alone(
-    data: Data, best: Partition, trial: Partition, survey: Survey, turn: Turn
-) -> float:
-    return improve(data, best, trial, survey, None, turn)
+# The same, compiled from end to end, for when there is no crew.
+improve_alone = lean_kernel(improve)

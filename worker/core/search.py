@@ -1,6 +1,7 @@
 """A whole fit: sample large data, fly the swarm, and finish on every row."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Literal
 
@@ -133,7 +134,9 @@ class _Search:
     def finish(self) -> tuple[Partition, bool]:
         """Run K-Means on every row from the best solution; return it, and whether it converged."""
         plan, max_iter = self._plan, self._budget.max_iter
-        if plan.flies and plan.refine_fraction == 0 and plan.objective == "inertia":
+        if plan.objective == "xie_beni" and (plan.flies or self._start is None):
+            max_iter = sys.maxsize  # only a solution at rest has a valid index
+        elif plan.flies and plan.refine_fraction == 0:
             max_iter = 0
         elif not plan.flies and self._start is None:
             max_iter = min(max_iter, _LAST_STEPS)

@@ -72,6 +72,10 @@ def test_every_method_gives_a_sound_result(algorithm, variant, refine_fraction, 
         assert result.history[-1] == pytest.approx(twins.xie_beni(IRIS, result.centroids))
 
 
+def test_xie_beni_ends_at_rest_whatever_max_iter_says():
+    assert fit(twins.blobs(3000, 2, 1), 9, Plan(objective="xie_beni", max_iter=1)).converged
+
+
 def test_xie_beni_trades_inertia_for_separation():
     compact, apart = (fit(IRIS, 6, Plan(objective=name)) for name in ("inertia", "xie_beni"))
     assert twins.xie_beni(IRIS, apart.centroids) < twins.xie_beni(IRIS, compact.centroids)
