@@ -1,6 +1,10 @@
 """Limits, expiry, and what is left in Redis afterwards."""
 
 import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +34,7 @@ def leaves_no_key(service):
 
 
 def test_jobs_and_datasets_expire(service):
-    dataset = service.client.post("/v1/datasets", **{"content": b"a\n1\n2\n"}).json()
+    dataset = service.client.post("/v1/datasets", content=b"a\n1\n2\n").json()
     job = service.run(json={"dataset_id": dataset["id"], "k": 1}, headers={"Idempotency-Key": "a"})
     for path in (job["links"]["self"], f"/v1/datasets/{dataset['id']}"):
         eventually(lambda path=path: service.client.get(path).status_code == 404)
@@ -75,15 +79,22 @@ def test_an_upload_past_the_limit_is_refused_however_it_comes(service):
         assert "DRIFTMEANS_MAX_UPLOAD_BYTES" in reply.json()["detail"]
 
 
-def test_an_abandoned_upload_leaves_nothing(service):
-    api = service.child("api")
+def temporary_files(service):
+    """Those that the API has open, or mapped into its memory. They have no names."""
+    folder = Path(f"/proc/{service.child('api').pid}")
+    listing = subprocess.run(["ls", "-l", folder / "fd"], capture_output=True, text=True).stdout
+    lines = (listing + (folder / "maps").read_text()).splitlines()
+    return [line for line in lines if tempfile.gettempdir() in line and "(deleted)" in line]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
+def test_an_abandoned_or_refused_upload_leaves_nothing(service):
     with socket.create_connection(("127.0.0.1", service.port)) as caller:
-        caller.sendall(
-            b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 8000000\r\n\r\n"
-        )
-        before = api.num_fds()
+        caller.sendall(b"POST /v1/jobs HTTP/1.1\r\nContent-Length: 8000000\r\n\r\n")
         caller.sendall(b"1\n" * 3_000_000)
-        eventually(lambda: api.num_fds() > before)
-        during = api.num_fds()
-    eventually(lambda: api.num_fds() <= during - 2)
+        eventually(lambda: temporary_files(service))
+    eventually(lambda: not temporary_files(service))
+    refused = service.client.post("/v1/jobs?features=none", content=npy(blobs(500_000, 2, 2)))
+    assert refused.status_code == 422
+    eventually(lambda: not temporary_files(service), seconds=2)
     assert service.client.get("/v1/jobs").json()["jobs"] == []
