@@ -111,7 +111,7 @@ class Arrays(BaseModel):
 
     init_centroids: list[list[float]] | None = Field(
         None,
-        description="In the data's units. Seeds one particle; with `kmeans`, one plain run from it.",
+        description="In the data's units. Seeds one particle; with `kmeans`, one run from it.",
     )
     weights: list[Annotated[float, Field(ge=0)]] | None = Field(
         None, description="One weight a row."
