@@ -65,7 +65,10 @@ def wrap(
 
 
 def _frame(rows: Array) -> tuple[Array, float]:
-    """The centre and scale of the ordinary rows, which an outlier cannot drag away."""
+    """The centre and scale of the ordinary rows, which an outlier cannot drag away.
+
+    Both are exact in the rows' own type, and the scale is a power of two.
+    """
     probe = rows[:: max(len(rows) // _FRAME_ROWS, rows.size // _FRAME_CELLS) + 1].astype(np.float64)
     median = np.sort(probe[:: len(probe) // _MEDIAN_ROWS + 1], axis=0)
     median = median[len(median) // 2]
@@ -73,7 +76,9 @@ def _frame(rows: Array) -> tuple[Array, float]:
     extents = np.abs(probe).max(axis=1)
     spread = np.sort(extents[extents > 1e-150])
     typical = float(spread[len(spread) // 2]) if len(spread) else 1.0
-    return median + probe[extents <= 4 * typical].mean(axis=0), 1 / typical
+    centre = median + probe[extents <= 4 * typical].mean(axis=0)
+    widest = np.finfo(rows.dtype).maxexp - 2
+    return centre.astype(rows.dtype), 2.0 ** -max(-widest, min(math.frexp(typical)[1], widest))
 
 
 def _read_only(array: Array, dtype: DTypeLike) -> Array:
@@ -117,7 +122,11 @@ def strip_of(data: Data, row: int, feature: int) -> Vec:
 
 @inlined
 def framed_strip_of(data: Data, row: int, feature: int) -> Vec:
-    return narrow((strip_of(data, row, feature) - load_strip(data.origin, feature)) * data.scale)
+    origin = load_strip(data.origin, feature)
+    if len(data.single):  # the frame is exact in float32, so there is no need to widen
+        strip = load_widened(data.single, row * data.d + feature, data.d - feature)
+        return (narrow(strip) - narrow(origin)) * data.scale
+    return narrow((strip_of(data, row, feature) - origin) * data.scale)
 
 
 @inlined

@@ -35,6 +35,8 @@ from worker.core.scan import (
 from worker.core.simd import (
     HAS_DOT_BYTES,
     TILE,
+    bits_not_above,
+    count_bits,
     fma,
     least,
     load,
@@ -51,7 +53,8 @@ def sweep_wide(data: Data, part: Partition, crew: Crew) -> None:
     part.decay[:] = np.minimum(part.drift * (1 + SLACK), OUT_OF_REACH)
     part.drift[:], part.stirred[:] = 0, 1
     starts = np.arange(0, part.k, group_size(part))
-    group_decay = np.zeros(part.floors.shape[1], np.float32)
+    # The slots after the last group rise out of the way instead of wearing down.
+    group_decay = np.full(part.floors.shape[1], -np.inf, np.float32)
     group_decay[: len(starts)] = np.maximum.reduceat(part.decay, starts)
     args = (data, part, group_decay, encode_centroids(part.packed))
     part.counters[0, WORK] += 200_000 + 12 * part.packed.size
@@ -64,10 +67,10 @@ def _coarse_work(d: int, k: int) -> float:
 
 
 @inlined
-def _count_doubtful(floors: Array, upper: float) -> int:
+def _count_doubtful(floors: Array, groups: int, upper: float) -> int:
     count = 0
-    for group in range(len(floors) - 1):
-        count += not floors[group] > upper
+    for group in range(np.uintp(groups)):
+        count += not floors[group] > np.float32(upper)
     return count
 
 
@@ -132,7 +135,7 @@ def _scan_coarsely(data: Data, part: Partition, codes: Codes, chunk: int, count:
             nearest, upper, lower = posted(part, chunk, lane)
             keep_floors(part.floors[row], groups, results, lane, upper, lower)
             if not upper < lower:
-                if _count_doubtful(part.floors[row], upper) > min(affordable, groups // 2):
+                if _count_doubtful(part.floors[row], groups, upper) > min(affordable, groups // 2):
                     queue[left] = row
                     left += 1
                     continue
@@ -148,15 +151,15 @@ def _wear_down(part: Partition, group_decay: Array, row: int) -> int:
     """Charge a row's bounds with the drift; return how many groups are now in doubt."""
     floors = part.floors[row]
     upper = (floors[-1] + part.decay[label_of(part, row)]) * np.float32(1 + SLACK)
-    floors[-1] = math.inf
-    lowest = splat(np.float32(math.inf))
+    lowest, doubtful = splat(np.float32(math.inf)), 0
     for first in range(0, len(floors), TILE):
         worn = load(floors, first) * (1 - SLACK) - load(group_decay, first)
         store(floors, first, worn)
         lowest = minimum(lowest, worn)
+        doubtful += count_bits(bits_not_above(worn, upper))
     floors[-1] = upper
     part.gaps[row] = least(lowest) - upper
-    return 0 if part.gaps[row] > 0 else max(1, _count_doubtful(floors, upper))
+    return doubtful
 
 
 @lean_kernel

@@ -135,8 +135,6 @@ def keep_floors(
     """A row's own centroid does not count towards its group's floor, but the second best does."""
     for group in range(np.uintp(groups)):
         floors[group] = max(results[np.uintp(_FLOORS) + group, np.uintp(lane)], np.float32(lower))
-    for group in range(groups, len(floors) - 1):
-        floors[np.uintp(group)] = math.inf
     floors[-1] = upper
 
 

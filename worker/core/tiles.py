@@ -77,6 +77,8 @@ def load_tile(data: Data, queue: Array, first: int, tile: Array) -> Vec:
                 for i in range(STRIP):
                     store(tile, (feature + i) * TILE + lane, turned[i])
                     prefetch_strip(data, rows[TILE + i], feature)
+            for i in range(STRIP):  # a row's end may lie on one more cache line
+                prefetch_strip(data, rows[TILE + i], data.d - 1)
     lengths = splat(np.float32(0))
     for feature in range(data.d):
         values = load(tile, feature * TILE)
