@@ -5,6 +5,7 @@ python -m benchmarks.quality DATA_FOLDER [--seeds 5] [--other] [--plot FILE]
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 from statistics import geometric_mean, mean, median
 from typing import NamedTuple
@@ -64,6 +65,7 @@ def compete(service: Service, case: Case, seeds: int) -> dict[str, Score]:
         inertias = [peers.inertia(case.rows, run.centroids) for run in runs]
         scores[name] = Score(median(run.seconds for run in runs), inertias)
     dataset = upload(service, case.rows)
+    time.sleep(0.5)  # this process's BLAS threads go on spinning for a while
     for effort in ALLOWANCES:
         found = results(service, dataset, seeds, k=case.k, effort=effort)
         inertias = [result["metrics"]["inertia"] for result in found]
@@ -143,7 +145,7 @@ def main() -> None:
     )
     print_row(
         "**Time ÷ T**, geometric mean",
-        *(f"**{geometric_mean(time for time, _ in cases):.2f}**" for cases in points.values()),
+        *(f"**{geometric_mean(ratio for ratio, _ in cases):.2f}**" for cases in points.values()),
     )
     print("\nMissed:", "; ".join(misses) or "nothing")
     if arguments.plot:

@@ -54,7 +54,7 @@ def _best_home(data: Data, part: Partition, row: int, weight: float, saved: floa
         added = load(costs, first) * (masses / (masses + weight))
         store(costs, first, added)
         lowest = minimum(added, lowest)
-    part.counters[0, WORK] += point_work(data.d, part.k)
+    part.counters[0, WORK] += 100 + point_work(data.d, part.k)
     cheapest = least(lowest)
     if cheapest < saved * _MARGIN:
         for cluster in range(part.k):
@@ -79,7 +79,7 @@ def _move_rows(data: Data, part: Partition, _chunk: int, start: int, stop: int) 
         relief = mass / (mass - weight)
         squared = squared_distance(data, row, part.centroids, own)
         distance = math.sqrt(squared) * data.scale
-        part.counters[0, WORK] += 25 + data.d // 3
+        part.counters[0, WORK] += 30 + data.d // 2
         if (distance + part.gaps[row]) ** 2 * lightest > distance**2 * relief * (lightest + weight):
             continue
         home = _best_home(data, part, row, weight, squared * relief)
