@@ -1,8 +1,10 @@
 """K-Means: label the rows, move each centroid to its rows' mean, and repeat."""
 
+import numpy as np
+
 from worker.core.compiler import driver, inlined, lean_kernel
 from worker.core.crew import FIRST, Crew
-from worker.core.data import Data, copy_row, prefetch_strip, weight_of
+from worker.core.data import Array, Data, copy_row, prefetch_strip, weight_of
 from worker.core.floors import sweep_wide
 from worker.core.gaps import spend_drift, sweep_by_gaps
 from worker.core.partition import (
@@ -12,12 +14,14 @@ from worker.core.partition import (
     STALE,
     WORK,
     Partition,
+    allocate,
     count_row,
     find_mean,
     has_empty,
     label_of,
     merge_chunks,
     place,
+    restart,
     row_work,
 )
 from worker.core.simd import STRIP, fill, load_strip, total
@@ -40,6 +44,14 @@ def sweep(data: Data, part: Partition, crew: Crew | None) -> int:
         spend_drift(data, part)
         crew.run(sweep_by_gaps, (data, part), data.n, row_work(data.d, part.k), len(part.tallies))
     return merge_chunks(part)
+
+
+def label_around(data: Data, centroids: Array, crew: Crew) -> Partition:
+    """A new partition in which every row has the nearest of these centroids."""
+    part = allocate(data, len(centroids), shared=True)
+    restart(data, part, np.array(centroids, np.float64, order="C"))
+    sweep(data, part, crew)
+    return part
 
 
 @lean_kernel

@@ -7,8 +7,7 @@ from worker.core.control import Control
 from worker.core.crew import Crew
 from worker.core.data import Array, Data, round_up, wrap
 from worker.core.exact import nearest_two
-from worker.core.lloyd import measure, sweep
-from worker.core.partition import allocate, restart
+from worker.core.lloyd import label_around, measure
 from worker.core.simd import STRIP
 
 # Up to this many row-centroid pairs, setting up the float32 filter costs more than it saves.
@@ -21,9 +20,7 @@ def assign(rows: Array, centroids: Array, control: Control | None = None) -> tup
     if len(rows) <= 4 or len(rows) * k * (1 + d // STRIP) <= _FEW_PAIRS:
         return _assign_directly(wrap(rows, framed=False), centroids)
     data, crew = wrap(rows), Crew(control or Control(), timed=False)
-    part = allocate(data, k, shared=True)
-    restart(data, part, np.array(centroids, np.float64, order="C"))
-    sweep(data, part, crew)
+    part = label_around(data, centroids, crew)
     measure(data, part, crew)
     return part.labels[: data.n], part.squared
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from worker.core.crew import Crew
 from worker.core.data import Array, Data, wrap
-from worker.core.lloyd import measure, recentre, sweep
+from worker.core.lloyd import label_around, measure, recentre
 from worker.core.partition import MASS, WIDE, allocate, centroids_of, restart, row_work
 from worker.core.seeding import seed
 
@@ -39,10 +39,7 @@ def stand_in(data: Data, size: int, keep: Array, rng: np.random.Generator, crew:
     # Each drawn row gives way to the mean of the rows nearest to it. That all but removes the
     # noise of sampling, and turns duplicates into weights.
     drawn = draw_by_importance(data, size // 2, keep, rng, crew)
-    sites = drawn.rows[distinct_rows(drawn, drawn.n, crew)].astype(np.float64)
-    cells = allocate(data, len(sites), shared=True)
-    restart(data, cells, sites)
-    sweep(data, cells, crew)
+    cells = label_around(data, drawn.rows[distinct_rows(drawn, drawn.n, crew)], crew)
     recentre(data, cells)
     return wrap(centroids_of(data, cells), cells.tallies[0, :, MASS], spherical=data.spherical)
 
@@ -75,9 +72,7 @@ def _find_landmarks(data: Data, rng: np.random.Generator, crew: Crew) -> tuple[A
     """Each row's nearest landmark, and its squared distance from it."""
     if data.d < WIDE:
         landmarks = seed(draw_by_weight(data, _LANDMARK_ROWS, rng), _LANDMARKS, rng, crew)
-        part = allocate(data, _LANDMARKS, shared=True)
-        restart(data, part, landmarks)
-        sweep(data, part, crew)
+        part = label_around(data, landmarks, crew)
     else:  # every ordinary row is about as far from any landmark, so the centre will do
         part = allocate(data, 1, shared=True)
         restart(data, part, data.origin[None, : data.d].copy())

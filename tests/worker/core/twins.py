@@ -5,8 +5,7 @@ import numpy as np
 from worker.core.control import Control
 from worker.core.crew import Crew
 from worker.core.data import wrap
-from worker.core.lloyd import sweep
-from worker.core.partition import allocate, restart
+from worker.core.lloyd import label_around
 
 CREW = Crew(Control())
 
@@ -43,13 +42,10 @@ def assert_nearest(rows, centroids, labels):
     np.testing.assert_allclose(chosen, table.min(axis=1), rtol=1e-12, atol=0)
 
 
-def labelled(rows, centroids, weights=None, *, shared=True):
+def labelled(rows, centroids, weights=None):
     """The data, and a partition of it around these centroids."""
     data = wrap(rows, weights)
-    part = allocate(data, len(centroids), shared=shared)
-    restart(data, part, np.array(centroids, float))
-    sweep(data, part, CREW)
-    return data, part
+    return data, label_around(data, centroids, CREW)
 
 
 def blobs(n, d, k, seed=0, spread=3.0):
