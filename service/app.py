@@ -18,7 +18,7 @@ from service.context import Context
 from service.errors import add_error_handlers
 from service.routes import datasets, docs, health, jobs, models, predictions, results
 from service.webhooks import Courier, JobEnded
-from worker import model
+from worker.core import nearest
 
 _THREADS = 32
 _TAGS = ("jobs", "results", "predictions", "datasets", "models", "health")
@@ -82,7 +82,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 async def _warm_up(context: Context) -> None:
     """In the background, so that a first start accepts jobs while it compiles."""
-    await asyncio.to_thread(model.warm_up)
+    await asyncio.to_thread(nearest.warm_up)
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
     context.can_predict = True

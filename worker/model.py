@@ -98,7 +98,3 @@ def by_input_row(
     spread = np.full(rows, blank, values.dtype)
     spread[kept] = values
     return spread
-
-
-def warm_up() -> None:
-    nearest.warm_up()
