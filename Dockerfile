@@ -6,6 +6,7 @@ WORKDIR /src
 COPY requirements.txt ./
 RUN pip install -r requirements.txt
 COPY pyproject.toml README.md LICENSE ./
+COPY driftmeans driftmeans
 COPY service service
 COPY worker worker
 RUN pip install --no-deps . && pip check

@@ -51,7 +51,7 @@ services:
     environment:
       DRIFTMEANS_REDIS_URL: redis://redis:6379
     healthcheck:
-      test: [CMD, python, -m, worker.probe]
+      test: [CMD, python, -m, driftmeans.worker.probe]
       interval: 30s
       start_period: 120s
 

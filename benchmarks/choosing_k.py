@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from service.formats import read_table
-from worker.clustering import Outcome, cluster, warm_up
-from worker.core.control import Control
-from worker.features.table import Table
-from worker.limits import Limits
-from worker.options import Arrays, Options, ReaderOptions
+from driftmeans.kernels.control import Control
+from driftmeans.limits import Limits
+from driftmeans.options import Arrays, Options, ReaderOptions
+from driftmeans.pipeline import Outcome, cluster, warm_up
+from driftmeans.tables.readers import read_table
+from driftmeans.tables.table import Table
 
 SHAPES = {"s1": 15, "s3": 15, "a1": 20, "d31": 31, "unbalance": 8}
 MEASURED = {"wine": 3, "wdbc": 2}

@@ -14,7 +14,7 @@ import httpx
 import psutil
 from redis import Redis, RedisError
 
-from service.launch.private_redis import server_program
+from driftmeans.service.launch.private_redis import server_program
 
 T = TypeVar("T")
 
@@ -112,7 +112,9 @@ class Service:
 
     def child(self, kind: str) -> psutil.Process:
         """The `api` process, the `redis` one, or the first `small` or `large` worker."""
-        mark = {"api": "-m service", "redis": "-server"}.get(kind, f"-m worker {kind}")
+        mark = {"api": "-m driftmeans.service", "redis": "-server"}.get(
+            kind, f"-m driftmeans.worker {kind}"
+        )
 
         def find() -> psutil.Process | None:
             for process in psutil.Process(self.process.pid).children():

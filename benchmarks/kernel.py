@@ -53,11 +53,11 @@ def overlapping(n: int, d: int, k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ours(rows: np.ndarray, start: np.ndarray, steps: int, threads: int | None = None) -> Run:
-    from worker.core.control import Control
-    from worker.core.plan import Plan
-    from worker.core.search import fit
+    from driftmeans.kernels.control import Control
+    from driftmeans.search.fitting import fit
+    from driftmeans.search.plan import SearchPlan
 
-    plan, started = Plan(algorithm="kmeans", max_iter=steps), time.perf_counter()
+    plan, started = SearchPlan(algorithm="kmeans", max_iter=steps), time.perf_counter()
     result = fit(rows, len(start), plan, start=start, control=Control(threads=threads))
     return Run(time.perf_counter() - started, result.centroids)
 
@@ -66,8 +66,8 @@ def machine_limits() -> tuple[float, float]:
     """float32 GFLOP/s of multiply-adds in registers, and GB/s of reading memory, on all cores."""
     import numba
 
-    from worker.core.simd import TILE, fma, splat, total
-    from worker.core.threads import available, spread
+    from driftmeans.kernels.simd import TILE, fma, splat, total
+    from driftmeans.kernels.threads import available, spread
 
     @numba.njit(nogil=True)
     def burn(rounds, x):

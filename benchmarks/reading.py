@@ -15,13 +15,13 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from service.formats import read_data, read_table
-from worker.features.packing import pack, unpack
-from worker.features.planning import plan_columns
-from worker.features.preparing import Prepared, prepare
-from worker.features.table import Table
-from worker.limits import Limits
-from worker.options import Arrays, Options, ReaderOptions
+from driftmeans.features.planning import plan_columns
+from driftmeans.features.preparing import Prepared, prepare
+from driftmeans.limits import Limits
+from driftmeans.options import Arrays, Options, ReaderOptions
+from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.readers import read_data, read_table
+from driftmeans.tables.table import Table
 
 LIMITS, OPTIONS, ARRAYS = Limits(), Options(k=3), Arrays()
 Case = tuple[str, Path, Callable[[Path], object]]
@@ -90,7 +90,9 @@ def time_one_row(name: str, rows: list[object]) -> None:
     encoder = prepared(read_data(rows, OPTIONS, LIMITS)).encoder
     options = ReaderOptions()
     [taken] = milliseconds(
-        lambda: encoder.transform(read_data(rows[:1], options, LIMITS, like=encoder.layout))
+        lambda: encoder.transform(
+            read_data(rows[:1], options, LIMITS, training_layout=encoder.layout)
+        )
     )
     print(f"| {name} | {1000 * taken:.0f} |")
 

@@ -1,16 +1,16 @@
-"""The API process, as the supervisor starts it: `python -m service LISTENING_DESCRIPTOR`."""
+"""The API process that the supervisor starts: `python -m driftmeans.service SOCKET_DESCRIPTOR`."""
 
 import socket
 import sys
 
-from worker.lifeline import follow_supervisor
+from driftmeans.worker.lifeline import follow_supervisor
 
 if __name__ == "__main__":
     follow_supervisor()
 
-    from service.server import serve_api
-    from worker.logs import configure_logging
-    from worker.settings import Settings
+    from driftmeans.service.server import serve_api
+    from driftmeans.worker.logs import configure_logging
+    from driftmeans.worker.settings import Settings
 
     settings = Settings()
     configure_logging(settings.log_level)

@@ -7,9 +7,9 @@ import re
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.errors import problem_response
-from worker.problems import Forbidden, Problem, Unauthorized
-from worker.settings import Settings
+from driftmeans.errors import Forbidden, Problem, Unauthorized
+from driftmeans.service.errors import problem_response
+from driftmeans.worker.settings import Settings
 
 _KEYLESS_OWNER = "default"
 

@@ -12,13 +12,13 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from redis import RedisError
 
-from service import openapi
-from service.access import AccessMiddleware
-from service.context import Context
-from service.errors import add_error_handlers
-from service.routes import datasets, docs, health, jobs, models, predictions, results
-from service.webhooks import Courier, JobEnded
-from worker.core import nearest
+from driftmeans.kernels import nearest
+from driftmeans.service import openapi
+from driftmeans.service.access import AccessMiddleware
+from driftmeans.service.context import SharedState
+from driftmeans.service.errors import add_error_handlers
+from driftmeans.service.routes import datasets, docs, health, jobs, models, predictions, results
+from driftmeans.service.webhooks import JobEnded, WebhookSender
 
 _THREADS = 32
 _TAGS = ("jobs", "results", "predictions", "datasets", "models", "health")
@@ -35,7 +35,7 @@ Errors are RFC 9457 problem documents, whose `detail` says what to change.
 log = structlog.get_logger()
 
 
-def create_app(context: Context) -> FastAPI:
+def create_app(shared: SharedState) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="driftmeans",
         version=version("driftmeans"),
@@ -48,8 +48,8 @@ def create_app(context: Context) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
-    app.state.context = context
-    app.add_middleware(AccessMiddleware, settings=context.settings)
+    app.state.shared = shared
+    app.add_middleware(AccessMiddleware, settings=shared.settings)
     add_error_handlers(app)
     # Routes are tried in order, and a prediction is the one request that such a cost shows in.
     for module in (predictions, jobs, results, datasets, models):
@@ -61,18 +61,18 @@ def create_app(context: Context) -> FastAPI:
     def job_ended(event: JobEnded) -> None:
         """Sent to a job's `webhook_url`, signed to the Standard Webhooks specification."""
 
-    openapi.complete(app.openapi(), keyed=bool(context.settings.api_keys))
+    openapi.complete(app.openapi(), keyed=bool(shared.settings.api_keys))
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    context: Context = app.state.context
+    shared: SharedState = app.state.shared
     # Most of these threads wait for Redis, so their number does not follow the cores.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    chores = [context.events.listen(), _warm_up(context), _keep_house(context)]
-    if context.settings.webhook_hosts:
-        chores.append(Courier(context.store, context.settings).run())
+    chores = [shared.events.listen(), _warm_up(shared), _keep_house(shared)]
+    if shared.settings.webhook_hosts:
+        chores.append(WebhookSender(shared.store, shared.settings).run())
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(chore) for chore in chores]
         yield
@@ -80,22 +80,22 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             task.cancel()
 
 
-async def _warm_up(context: Context) -> None:
+async def _warm_up(shared: SharedState) -> None:
     """In the background, so that a first start accepts jobs while it compiles."""
     await asyncio.to_thread(nearest.warm_up)
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
-    context.can_predict = True
+    shared.can_predict = True
 
 
-async def _keep_house(context: Context) -> None:
+async def _keep_house(shared: SharedState) -> None:
     """Workers sweep too. This is for when none is left to do so."""
     risks = None
     while True:
         with suppress(RedisError):
             if risks is None:
-                risks = await asyncio.to_thread(context.store.connection.risks)
+                risks = await asyncio.to_thread(shared.store.connection.risks)
                 for risk in risks:
                     log.warning(f"Redis is not safe for jobs: {risk}")
-            await asyncio.to_thread(context.store.upkeep.sweep)
+            await asyncio.to_thread(shared.store.upkeep.sweep)
         await asyncio.sleep(1)

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from service.launch import roles
-from service.launch.supervisor import CannotStart
-from worker.logs import configure_logging
-from worker.settings import Settings
+from driftmeans.service.launch import roles
+from driftmeans.service.launch.supervisor import CannotStart
+from driftmeans.worker.logs import configure_logging
+from driftmeans.worker.settings import Settings
 
 
 def main() -> None:

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from worker.settings import Settings
-from worker.store import Store
-from worker.store.events import Events
+from driftmeans.worker.settings import Settings
+from driftmeans.worker.store import Store
+from driftmeans.worker.store.events import Events
 
 
-class Context:
+class SharedState:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings)
@@ -25,30 +25,30 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Call:
+class RequestContext:
     """One request to a /v1 route."""
 
     request: Request
     owner: str
-    context: Context
+    shared: SharedState
 
     @property
     def store(self) -> Store:
-        return self.context.store
+        return self.shared.store
 
     @property
     def settings(self) -> Settings:
-        return self.context.settings
+        return self.shared.settings
 
 
-async def _context(request: Request) -> Context:
-    context: Context = request.app.state.context
-    return context
+async def _shared(request: Request) -> SharedState:
+    shared: SharedState = request.app.state.shared
+    return shared
 
 
-async def _call(request: Request) -> Call:
-    return Call(request, request.state.owner, request.app.state.context)
+async def _context(request: Request) -> RequestContext:
+    return RequestContext(request, request.state.owner, request.app.state.shared)
 
 
-ContextDep = Annotated[Context, Depends(_context)]
-CallDep = Annotated[Call, Depends(_call)]
+SharedDep = Annotated[SharedState, Depends(_shared)]
+ContextDep = Annotated[RequestContext, Depends(_context)]

@@ -5,11 +5,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from worker.features.schema import Column, TableSummary
-from worker.options import Options
-from worker.problems import Notice, ProblemDocument
-from worker.results import Result
-from worker.store.records import DatasetRecord, JobRecord, Progress, Status
+from driftmeans.errors import Notice, ProblemDocument
+from driftmeans.options import Options
+from driftmeans.results.summary import Result
+from driftmeans.tables.schema import Column, TableSummary
+from driftmeans.worker.store.records import DatasetRecord, JobRecord, Progress, Status
 
 
 class Links(BaseModel):

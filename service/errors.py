@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
-from worker.problems import BadRequest, InvalidOption, Problem, ProblemDocument
-from worker.store.connection import as_problem
+from driftmeans.errors import BadRequest, InvalidOption, Problem, ProblemDocument
+from driftmeans.worker.store.connection import as_problem
 
 PROBLEM_JSON = "application/problem+json"
 

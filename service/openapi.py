@@ -9,13 +9,13 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, create_model
 from pydantic.json_schema import models_json_schema
 
-from service.documents import ModelOfJob
-from service.errors import PROBLEM_JSON
-from service.formats.writing import MEDIA_TYPES
-from service.intake.options import JobFields, PredictFields
-from worker.model import Model
-from worker.options import Arrays, ReaderOptions
-from worker.problems import ProblemDocument
+from driftmeans.errors import ProblemDocument
+from driftmeans.model import Model
+from driftmeans.options import Arrays, ReaderOptions
+from driftmeans.service.documents import ModelOfJob
+from driftmeans.service.errors import PROBLEM_JSON
+from driftmeans.service.intake.options import JobFields, PredictFields
+from driftmeans.tables.writers.downloads import MEDIA_TYPES
 
 Json = dict[str, Any]
 Responses = dict[int | str, Json]

@@ -11,9 +11,9 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from worker.store.queues import SIZES, Size
-from worker.store.records import FINAL
-from worker.store.upkeep import BUCKETS, Census
+from driftmeans.worker.store.queues import SIZES, Size
+from driftmeans.worker.store.records import FINAL
+from driftmeans.worker.store.upkeep import BUCKETS, Census
 
 
 class CensusCollector(Collector):

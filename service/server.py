@@ -9,16 +9,16 @@ from contextlib import suppress
 
 import uvicorn
 
-from service.app import create_app
-from service.context import Context
-from worker.settings import Settings
+from driftmeans.service.app import create_app
+from driftmeans.service.context import SharedState
+from driftmeans.worker.settings import Settings
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, shared: SharedState) -> None:
         super().__init__(
             uvicorn.Config(
-                create_app(context),
+                create_app(shared),
                 ws="none",
                 log_config=None,
                 access_log=False,
@@ -28,11 +28,11 @@ class _Server(uvicorn.Server):
                 timeout_graceful_shutdown=5,
             )
         )
-        self._context = context
+        self._shared = shared
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for open requests, so those that wait for a job are answered first.
-        self._context.events.close()
+        self._shared.events.close()
         await super().shutdown(sockets)
 
 
@@ -47,4 +47,4 @@ def serve_api(listener: socket.socket, settings: Settings) -> None:
     # uvicorn raises the signal again once it has shut down. No thread is worth waiting for then.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))
-    _Server(Context(settings)).run([listener])
+    _Server(SharedState(settings)).run([listener])

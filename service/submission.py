@@ -2,46 +2,46 @@
 
 import structlog
 
-from service.context import Call
-from service.intake.options import JobFields, part
-from service.intake.reading import Intake, named_dataset
-from service.webhooks import check_url
-from worker.clustering import check
-from worker.features.table import Table
-from worker.model import Model
-from worker.options import Arrays, Options
-from worker.problems import InvalidOption, NoResult, NotFound
-from worker.store.jobs import Idempotency, NewJob
-from worker.store.queues import size_for
-from worker.store.records import DatasetRecord, JobRecord, JobRequest
+from driftmeans.errors import InvalidOption, NoResult, NotFound
+from driftmeans.model import Model
+from driftmeans.options import Arrays, Options
+from driftmeans.pipeline import check
+from driftmeans.service.context import RequestContext
+from driftmeans.service.intake.options import JobFields, part
+from driftmeans.service.intake.reading import Intake, named_dataset
+from driftmeans.service.webhooks import check_url
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.jobs import Idempotency, NewJob
+from driftmeans.worker.store.queues import size_for
+from driftmeans.worker.store.records import DatasetRecord, JobRecord, JobRequest
 
 log = structlog.get_logger()
 
 
-def submit(call: Call, intake: Intake[JobFields]) -> JobRecord:
+def submit(context: RequestContext, intake: Intake[JobFields]) -> JobRecord:
     idempotency = None
-    if key := call.request.headers.get("idempotency-key"):
+    if key := context.request.headers.get("idempotency-key"):
         idempotency = Idempotency(key=key, fingerprint=intake.fingerprint())
         # A repeat is answered before any check, since what passed then may not pass now.
-        if earlier := call.store.jobs.replay(call.owner, idempotency):
+        if earlier := context.store.jobs.replay(context.owner, idempotency):
             return earlier
 
     options, arrays = part(Options, intake.fields), part(Arrays, intake.fields)
     if options.webhook_url is not None:
-        check_url(options.webhook_url, call.settings)
-    reference = None if options.match is None else _reference(call, options.match)
+        check_url(options.webhook_url, context.settings)
+    reference = None if options.match is None else _reference(context, options.match)
 
     data: Table | DatasetRecord
     if intake.fields.dataset_id is None:
         data = intake.table()
         summary = data.summary
     else:
-        data = named_dataset(call, intake.fields.dataset_id)
-        summary = call.store.datasets.summary(data)
-    checked = check(summary, options, arrays, limits=call.settings, reference=reference)
+        data = named_dataset(context, intake.fields.dataset_id)
+        summary = context.store.datasets.summary(data)
+    checked = check(summary, options, arrays, limits=context.settings, reference=reference)
 
-    job = call.store.jobs.submit(
-        call.owner,
+    job = context.store.jobs.submit(
+        context.owner,
         NewJob(
             request=JobRequest(options=options, arrays=arrays),
             data=data,
@@ -58,15 +58,15 @@ def submit(call: Call, intake: Intake[JobFields]) -> JobRecord:
     return job
 
 
-def _reference(call: Call, name: str) -> Model:
+def _reference(context: RequestContext, name: str) -> Model:
     try:
-        return call.store.models.load(call.store.outputs.find(call.owner, name))
+        return context.store.models.load(context.store.outputs.find(context.owner, name))
     except NoResult as problem:
         raise InvalidOption(f"match: only a job that has succeeded will do. {problem}") from None
     except NotFound:
         pass
     try:
-        return call.store.models.get(call.owner, name)
+        return context.store.models.get(context.owner, name)
     except NotFound:
         raise InvalidOption(
             f"match: there is no job or model called {name[:130]!r}. Leave it out on a first run."

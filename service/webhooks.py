@@ -14,11 +14,11 @@ from pydantic import BaseModel
 from redis import RedisError
 from standardwebhooks import Webhook
 
-from service.documents import Job
-from worker.problems import InvalidOption
-from worker.settings import Settings
-from worker.store import Store
-from worker.store.records import JobRecord
+from driftmeans.errors import InvalidOption
+from driftmeans.service.documents import Job
+from driftmeans.worker.settings import Settings
+from driftmeans.worker.store import Store
+from driftmeans.worker.store.records import JobRecord
 
 _TIMEOUT_SECONDS = 10
 _POLL_SECONDS = 0.25
@@ -57,7 +57,7 @@ def check_url(text: str, settings: Settings) -> None:
         )
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, store: Store, settings: Settings) -> None:
         assert settings.webhook_secret
         self._store = store

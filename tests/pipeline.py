@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from service.formats import read_data
-from worker.clustering import cluster
-from worker.core.control import Control
-from worker.core.nearest import assign
-from worker.limits import Limits
-from worker.metrics.partition import partition
-from worker.options import Arrays, Options, ReaderOptions
+from driftmeans.kernels.control import Control
+from driftmeans.kernels.nearest import assign
+from driftmeans.limits import Limits
+from driftmeans.metrics.groups import group_rows
+from driftmeans.options import Arrays, Options, ReaderOptions
+from driftmeans.pipeline import cluster
+from driftmeans.tables.readers import read_data
 
 
-def table(data, like=None):
+def table(data, training_layout=None):
     data = data.tolist() if isinstance(data, np.ndarray) else data
-    return read_data(data, ReaderOptions(), Limits(), like=like)
+    return read_data(data, ReaderOptions(), Limits(), training_layout=training_layout)
 
 
 def run(data, *, reference=None, control=None, on_stage=lambda stage: None, **options):
@@ -30,7 +30,7 @@ def run(data, *, reference=None, control=None, on_stage=lambda stage: None, **op
 
 
 def predict(model, data):
-    return model.predict(table(data, like=model.encoder.layout))
+    return model.predict(table(data, training_layout=model.encoder.layout))
 
 
 def blobs(centres, sizes=50, spread=1.0, seed=0):
@@ -46,7 +46,7 @@ def records(rows, *names):
 def grouped(rows, centroids, weights=None, control=None):
     centroids = np.array(centroids, float)
     labels, squared = assign(rows, centroids)
-    return partition(
+    return group_rows(
         rows, labels, squared, centroids, weights=weights, control=control or Control()
     )
 

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from service.formats import read_data, read_table
-from worker.features.packing import pack, unpack
-from worker.features.planning import plan_columns
-from worker.features.preparing import prepare
-from worker.limits import Limits
-from worker.options import Arrays, Options
+from driftmeans.features.planning import plan_columns
+from driftmeans.features.preparing import prepare
+from driftmeans.limits import Limits
+from driftmeans.options import Arrays, Options
+from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.readers import read_data, read_table
 
 
-def read(source, *, like=None, limits=None, **options):
+def read(source, *, training_layout=None, limits=None, **options):
     """Text, bytes and paths are files; lists and dicts are a request's `data`."""
     source = source.encode() if isinstance(source, str) else source
     reader = read_table if isinstance(source, bytes | Path) else read_data
-    return reader(source, Options(**options), limits or Limits(), like=like)
+    return reader(source, Options(**options), limits or Limits(), training_layout=training_layout)
 
 
 def columns(source, **options):

@@ -1,15 +1,15 @@
-"""One worker process, as the supervisor starts it: `python -m worker small|large SEAT`."""
+"""A worker process that the supervisor starts: `python -m driftmeans.worker small|large SEAT`."""
 
 import sys
 
-from worker.lifeline import follow_supervisor
+from driftmeans.worker.lifeline import follow_supervisor
 
 if __name__ == "__main__":
     follow_supervisor()
 
-    from worker.logs import configure_logging
-    from worker.process import serve_queue
-    from worker.settings import Settings
+    from driftmeans.worker.logs import configure_logging
+    from driftmeans.worker.process import serve_queue
+    from driftmeans.worker.settings import Settings
 
     settings = Settings()
     configure_logging(settings.log_level)

@@ -51,7 +51,7 @@ def _name_exception(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
     if isinstance(error, BaseException):
         event["error"] = type(error).__name__
         frames = traceback.extract_tb(error.__traceback__)
-        ours = [frame for frame in frames if {"service", "worker"} & {*Path(frame.filename).parts}]
+        ours = [frame for frame in frames if "driftmeans" in Path(frame.filename).parts]
         for frame in (ours or frames)[-1:]:
             event["at"] = f"{Path(frame.filename).name}:{frame.lineno}"
     return event

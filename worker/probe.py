@@ -1,4 +1,4 @@
-"""A container's health check: `python -m worker.probe` fails with no ready worker here."""
+"""A container's health check. It fails if no worker on this host is ready."""
 
 import socket
 import sys
@@ -6,7 +6,7 @@ import sys
 from redis import Redis
 from rq import Worker
 
-from worker.settings import Settings
+from driftmeans.worker.settings import Settings
 
 if __name__ == "__main__":
     with Redis.from_url(Settings().redis_address) as redis:

@@ -20,14 +20,14 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.utils import now
 
-from worker import clustering
-from worker.core.compiler import is_cached
-from worker.settings import Settings
-from worker.store import Store
-from worker.store.attempts import Attempt
-from worker.store.connection import connect
-from worker.store.queues import Size, open_queue
-from worker.task import run_job
+from driftmeans import pipeline
+from driftmeans.kernels.compiler import is_cached
+from driftmeans.worker.settings import Settings
+from driftmeans.worker.store import Store
+from driftmeans.worker.store.attempts import Attempt
+from driftmeans.worker.store.connection import connect
+from driftmeans.worker.store.queues import Size, open_queue
+from driftmeans.worker.task import run_job
 
 _BEAT_SECONDS = 0.15
 _PRESENCE_SECONDS = 5
@@ -113,7 +113,7 @@ def serve_queue(size: Size, seat: str, settings: Settings) -> NoReturn:
         os.nice(5)
     if not is_cached():
         log.info("compiling the kernels, which only the first start does: up to a minute")
-    clustering.warm_up()
+    pipeline.warm_up()
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
     # When memory runs out, Linux should pick a worker rather than Redis or the API.

@@ -1,4 +1,4 @@
-"""Every DRIFTMEANS_* environment variable. The limits on input are in `worker.limits`."""
+"""Every DRIFTMEANS_* environment variable. The limits on input are in `driftmeans.limits`."""
 
 import base64
 from pathlib import Path
@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from worker.limits import Limits
+from driftmeans.limits import Limits
 
 DAY = 86_400
 

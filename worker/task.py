@@ -9,13 +9,13 @@ from typing import TypeVar
 import structlog
 from redis import RedisError
 
-from worker.clustering import Outcome, cluster
-from worker.core.control import Canceled, Control
-from worker.features.table import Table
-from worker.problems import OutOfMemory, Problem, Unavailable
-from worker.store import Store
-from worker.store.attempts import Attempt
-from worker.store.records import JobRecord, Progress
+from driftmeans.errors import OutOfMemory, Problem, Unavailable
+from driftmeans.kernels.control import Canceled, Control
+from driftmeans.pipeline import Outcome, cluster
+from driftmeans.tables.table import Table
+from driftmeans.worker.store import Store
+from driftmeans.worker.store.attempts import Attempt
+from driftmeans.worker.store.records import JobRecord, Progress
 
 T = TypeVar("T")
 

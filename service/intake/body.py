@@ -14,8 +14,8 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from worker.limits import MIB
-from worker.problems import BadRequest, InvalidOption, StoreFull, TooLarge
+from driftmeans.errors import BadRequest, InvalidOption, StoreFull, TooLarge
+from driftmeans.limits import MIB
 
 _SMALL_BYTES = MultiPartParser.spool_max_size
 # Each write to disk is a hop to a thread, so writes are few and large.

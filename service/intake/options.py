@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from service.errors import describe_faults
-from worker.options import Arrays, Options, ReaderOptions
-from worker.problems import InvalidOption
+from driftmeans.errors import InvalidOption
+from driftmeans.options import Arrays, Options, ReaderOptions
+from driftmeans.service.errors import describe_faults
 
 M = TypeVar("M", bound=BaseModel)
 Pairs = Collection[tuple[str, Any]]

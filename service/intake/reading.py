@@ -11,16 +11,17 @@ from typing import Any, Generic, TypeVar
 
 from pydantic_core import to_json
 
-from service.context import Call, Context
-from service.formats import Upload, read_body, read_data, read_table
-from service.intake.body import Body, receive
-from service.intake.options import JobFields, Pairs, gather
-from worker.features.schema import Layout
-from worker.features.table import Table
-from worker.limits import Limits
-from worker.options import ReaderOptions
-from worker.problems import InvalidData, InvalidOption, NotFound, UnreadableFile
-from worker.store.records import DatasetRecord
+from driftmeans.errors import InvalidData, InvalidOption, NotFound, UnreadableFile
+from driftmeans.limits import Limits
+from driftmeans.options import ReaderOptions
+from driftmeans.service.context import RequestContext, SharedState
+from driftmeans.service.intake.body import Body, receive
+from driftmeans.service.intake.fingerprint import canonical_options
+from driftmeans.service.intake.options import JobFields, Pairs, gather
+from driftmeans.tables.readers import Upload, read_body, read_data, read_table
+from driftmeans.tables.schema import Layout
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.records import DatasetRecord
 
 F = TypeVar("F", bound=ReaderOptions)
 T = TypeVar("T")
@@ -37,13 +38,13 @@ class Intake(Generic[F]):
     _data: Upload | Any
     _limits: Limits
 
-    def table(self, *, like: Layout | None = None) -> Table:
+    def table(self, *, training_layout: Layout | None = None) -> Table:
         read = read_table if isinstance(self._data, Upload) else read_data
-        return read(self._data, self.fields, self._limits, like=like)
+        return read(self._data, self.fields, self._limits, training_layout=training_layout)
 
     def fingerprint(self) -> str:
         """Of the options as understood, and the data as sent. A form's boundary plays no part."""
-        digest = hashlib.sha256(self.fields.model_dump_json(exclude={"wait"}).encode())
+        digest = hashlib.sha256(canonical_options(self.fields))
         if isinstance(self._data, Upload):
             with self._body.open() as file:
                 hashlib.file_digest(file, lambda: digest)
@@ -52,38 +53,40 @@ class Intake(Generic[F]):
         return digest.hexdigest()
 
 
-async def take_in(call: Call, fields: type[F], use: Callable[[Intake[F]], T]) -> T:
+async def read_request(
+    context: RequestContext, fields: type[F], use: Callable[[Intake[F]], T]
+) -> T:
     """Receive the request, then open it and `use` it in a thread."""
-    limit = call.settings.max_upload_bytes
+    limit = context.settings.max_upload_bytes
     async with (
-        receive(call.request, max_bytes=limit, setting="DRIFTMEANS_MAX_UPLOAD_BYTES") as body,
-        turn_to_read(call.context, body),
+        receive(context.request, max_bytes=limit, setting="DRIFTMEANS_MAX_UPLOAD_BYTES") as body,
+        turn_to_read(context.shared, body),
     ):
         try:
-            return await asyncio.to_thread(lambda: use(_open(call, body, fields)))
+            return await asyncio.to_thread(lambda: use(_open(context, body, fields)))
         except (UnreadableFile, InvalidData, InvalidOption) as problem:
-            raise type(problem)(f"{problem}{_curl_slip(call, body)}") from None
+            raise type(problem)(f"{problem}{_curl_slip(context, body)}") from None
 
 
-def named_dataset(call: Call, dataset_id: str) -> DatasetRecord:
+def named_dataset(context: RequestContext, dataset_id: str) -> DatasetRecord:
     try:
-        return call.store.datasets.get(call.owner, dataset_id)
+        return context.store.datasets.get(context.owner, dataset_id)
     except NotFound as problem:
         raise InvalidOption(f"dataset_id: {problem}") from None
 
 
-def turn_to_read(context: Context, body: Body) -> AbstractAsyncContextManager[None]:
+def turn_to_read(shared: SharedState, body: Body) -> AbstractAsyncContextManager[None]:
     if not isinstance(body.source, bytes):
-        return context.large_uploads
-    return context.packed_uploads if body.source.startswith(_PACKED) else nullcontext()
+        return shared.large_uploads
+    return shared.packed_uploads if body.source.startswith(_PACKED) else nullcontext()
 
 
-def _open(call: Call, body: Body, model: type[F]) -> Intake[F]:
-    content = read_body(body.source, call.settings) if body.source else {}
+def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
+    content = read_body(body.source, context.settings) if body.source else {}
     given, data = (
         (content, content.pop("data", None)) if isinstance(content, dict) else ({}, content)
     )
-    query = call.request.query_params.multi_items()
+    query = context.request.query_params.multi_items()
     fields = gather(model, texts=[query, body.fields], json=_json_fields(given, body))
 
     if getattr(fields, "dataset_id", None) is None:
@@ -99,7 +102,7 @@ def _open(call: Call, body: Body, model: type[F]) -> Intake[F]:
             f"`{reading[0]}` belongs to the upload, and cannot go with `dataset_id`. "
             "Upload the file again with it."
         )
-    return Intake(fields, body, data, call.settings)
+    return Intake(fields, body, data, context.settings)
 
 
 def _json_fields(parsed: dict[str, Any], body: Body) -> Pairs:
@@ -112,9 +115,9 @@ def _json_fields(parsed: dict[str, Any], body: Body) -> Pairs:
     return parsed.items()
 
 
-def _curl_slip(call: Call, body: Body) -> str:
+def _curl_slip(context: RequestContext, body: Body) -> str:
     """curl labels any body as a form, so a single line under that label is most likely a slip."""
-    if not call.request.headers.get("content-type", "").endswith("x-www-form-urlencoded"):
+    if not context.request.headers.get("content-type", "").endswith("x-www-form-urlencoded"):
         return ""
     with body.open() as file:
         start = file.read(2**20).lstrip()

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from service.launch.supervisor import CannotStart, Child
+from driftmeans.service.launch.supervisor import CannotStart, Child
 
 # Redis does not watch its standard input, so a shell does; `exec` keeps the id that it signals.
 # The pause lets workers that are also stopping hand their jobs back first.

@@ -9,11 +9,11 @@ import uuid
 from contextlib import ExitStack, closing
 from typing import Any
 
-from service.launch.private_redis import PrivateRedis
-from service.launch.supervisor import CannotStart, Child, Supervisor
-from worker.settings import Settings
+from driftmeans.service.launch.private_redis import PrivateRedis
+from driftmeans.service.launch.supervisor import CannotStart, Child, Supervisor
+from driftmeans.worker.settings import Settings
 
-# -P: a folder named `service` or `worker` where the user stands must not shadow ours.
+# -P: a folder named `driftmeans` where the user stands must not shadow ours.
 _PYTHON = (sys.executable, "-P", "-m")
 
 
@@ -30,7 +30,7 @@ def run_all(settings: Settings) -> None:
         listener = resources.enter_context(_listen(settings))
         api = Child(
             "api",
-            [*_PYTHON, "service", str(listener.fileno())],
+            [*_PYTHON, "driftmeans.service", str(listener.fileno())],
             {"env": environment, "pass_fds": [listener.fileno(), *locks]},
         )
 
@@ -52,7 +52,7 @@ def run_api(settings: Settings) -> None:
     _demand_redis(settings)
     with _listen(settings) as listener:
         # Imported late: the other roles start sooner without the whole API.
-        from service.server import serve_api
+        from driftmeans.service.server import serve_api
 
         _greet(listener, settings)
         serve_api(listener, settings)
@@ -71,7 +71,11 @@ def _workers(count: int, *, fleet: str, **popen_options: Any) -> list[Child]:
         return []
     sizes = ["small"] * max(count // 2, 1) + ["large"] * (count - count // 2)
     return [
-        Child(f"{size} worker", [*_PYTHON, "worker", size, f"{fleet}-{seat}"], popen_options)
+        Child(
+            f"{size} worker",
+            [*_PYTHON, "driftmeans.worker", size, f"{fleet}-{seat}"],
+            popen_options,
+        )
         for seat, size in enumerate(sizes)
     ]
 

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from service.report.colours import cluster_colour, heat_colour
-from service.report.wording import figure, percent
-from worker.options import Options
-from worker.problems import Notice
-from worker.results import Picture, Report, Result
+from driftmeans.errors import Notice
+from driftmeans.options import Options
+from driftmeans.results.picture import Picture
+from driftmeans.results.report import Report
+from driftmeans.results.summary import Result
+from driftmeans.service.report.colours import cluster_colour, heat_colour
+from driftmeans.service.report.wording import figure, percent
 
 MAX_CLUSTERS, MAX_TEXTS = 120, 3
 CURVES = {
@@ -21,7 +23,7 @@ CURVES = {
 }
 
 _templates = Environment(
-    loader=PackageLoader("service.report"),
+    loader=PackageLoader("driftmeans.service.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -42,7 +44,7 @@ def render_page(
 ) -> str:
     """`links` gives the caption and the absolute address of each download."""
     # matplotlib is slow to load, and most API processes never draw a page.
-    from service.report import plots
+    from driftmeans.service.report import plots
 
     largest = sorted(range(result.k), key=lambda i: -result.sizes[i])[:MAX_CLUSTERS]
     sweep = report.k_curve or []

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from service.report.colours import FIRST, cluster_colour
-from service.report.wording import figure
-from worker.results import Picture
+from driftmeans.results.picture import Picture
+from driftmeans.service.report.colours import FIRST, cluster_colour
+from driftmeans.service.report.wording import figure
 
 INK, RULE = "#1d2733", "#d9dee5"
 MAX_NUMBERED, MAX_BARS = 120, 200

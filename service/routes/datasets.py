@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
-from service import openapi
-from service.context import CallDep
-from service.documents import Dataset
-from service.intake.reading import Intake, take_in
-from worker.options import ReaderOptions
+from driftmeans.options import ReaderOptions
+from driftmeans.service import openapi
+from driftmeans.service.context import ContextDep
+from driftmeans.service.documents import Dataset
+from driftmeans.service.intake.reading import Intake, read_request
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -22,26 +22,26 @@ DatasetId = Annotated[str, Path(description="The dataset's `id`.")]
     responses=openapi.problems(400, 413, 507),
     openapi_extra=openapi.DATASET_REQUEST,
 )
-async def create_dataset(call: CallDep, response: Response) -> Dataset:
+async def create_dataset(context: ContextDep, response: Response) -> Dataset:
     """Store data for jobs to name as `dataset_id`. It takes all the forms that a job does."""
 
     def keep(intake: Intake[ReaderOptions]) -> Dataset:
         table = intake.table()
-        return Dataset.of(call.store.datasets.add(call.owner, table), table.summary)
+        return Dataset.of(context.store.datasets.add(context.owner, table), table.summary)
 
-    dataset = await take_in(call, ReaderOptions, keep)
+    dataset = await read_request(context, ReaderOptions, keep)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 
 
 @router.get("/{dataset_id}", responses=openapi.problems(404))
-def get_dataset(call: CallDep, dataset_id: DatasetId) -> Dataset:
+def get_dataset(context: ContextDep, dataset_id: DatasetId) -> Dataset:
     """The dataset's size, its columns and when it expires."""
-    record = call.store.datasets.get(call.owner, dataset_id)
-    return Dataset.of(record, call.store.datasets.summary(record))
+    record = context.store.datasets.get(context.owner, dataset_id)
+    return Dataset.of(record, context.store.datasets.summary(record))
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=openapi.problems(404, 409))
-def delete_dataset(call: CallDep, dataset_id: DatasetId) -> None:
+def delete_dataset(context: ContextDep, dataset_id: DatasetId) -> None:
     """Erase a dataset. The jobs that were made from it must be deleted first."""
-    call.store.datasets.delete(call.owner, dataset_id)
+    context.store.datasets.delete(context.owner, dataset_id)

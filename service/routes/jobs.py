@@ -7,24 +7,24 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from service import openapi
-from service.context import CallDep
-from service.documents import Job, JobPage
-from service.intake.options import JobFields
-from service.intake.reading import take_in
-from service.routes.queries import JobQuery, ListQuery
-from service.submission import submit
-from service.waiting import follow, wait_for_end
-from worker.problems import NotFound
-from worker.store.records import JobRecord
+from driftmeans.errors import NotFound
+from driftmeans.service import openapi
+from driftmeans.service.context import ContextDep
+from driftmeans.service.documents import Job, JobPage
+from driftmeans.service.intake.options import JobFields
+from driftmeans.service.intake.reading import read_request
+from driftmeans.service.routes.queries import JobQuery, ListQuery
+from driftmeans.service.submission import submit
+from driftmeans.service.waiting import follow, wait_for_end
+from driftmeans.worker.store.records import JobRecord
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
 JobId = Annotated[str, Path(description="The job's `id`.")]
 
 
-async def _job(call: CallDep, job_id: JobId) -> JobRecord:
-    return await asyncio.to_thread(call.store.jobs.get, call.owner, job_id)
+async def _job(context: ContextDep, job_id: JobId) -> JobRecord:
+    return await asyncio.to_thread(context.store.jobs.get, context.owner, job_id)
 
 
 JobDep = Annotated[JobRecord, Depends(_job)]
@@ -37,62 +37,64 @@ JobDep = Annotated[JobRecord, Depends(_job)]
     responses=openapi.problems(400, 413, 429, 507),
     openapi_extra=openapi.JOB_REQUEST,
 )
-async def submit_job(call: CallDep, response: Response) -> Job:
+async def submit_job(context: ContextDep, response: Response) -> Job:
     """Cluster a file, a JSON matrix or table, or a dataset that was uploaded before.
 
     No option is required. Each can be a query parameter, a form field or a JSON field; repeat it
     for a list. The file may be delimited text, Excel, Parquet, Arrow, JSON, JSON Lines or `.npy`,
     gzipped or not.
     """
-    job, wait = await take_in(
-        call,
+    job, wait = await read_request(
+        context,
         JobFields,
-        lambda intake: (submit(call, intake), intake.fields.wait),
+        lambda intake: (submit(context, intake), intake.fields.wait),
     )
-    document = Job.of(await wait_for_end(call, job, wait))
+    document = Job.of(await wait_for_end(context, job, wait))
     response.headers["Location"] = document.links.self
     return document
 
 
 @router.get("")
-async def list_jobs(call: CallDep, query: Annotated[ListQuery, Query()]) -> JobPage:
+async def list_jobs(context: ContextDep, query: Annotated[ListQuery, Query()]) -> JobPage:
     """Your jobs, newest first."""
-    jobs, cursor = await asyncio.to_thread(call.store.jobs.newest, call.owner, **query.model_dump())
+    jobs, cursor = await asyncio.to_thread(
+        context.store.jobs.newest, context.owner, **query.model_dump()
+    )
     return JobPage(jobs=[Job.of(job) for job in jobs], next_cursor=cursor)
 
 
 @router.get(
     "/{job_id}", responses=openapi.problems(404), openapi_extra={"parameters": [openapi.PREFER]}
 )
-async def get_job(call: CallDep, job: JobDep, query: Annotated[JobQuery, Query()]) -> Job:
+async def get_job(context: ContextDep, job: JobDep, query: Annotated[JobQuery, Query()]) -> Job:
     """The job's status, progress and, once it has succeeded, its result."""
-    return Job.of(await wait_for_end(call, job, query.wait))
+    return Job.of(await wait_for_end(context, job, query.wait))
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=openapi.problems(404))
-async def follow_job(call: CallDep, job: JobDep) -> AsyncIterator[ServerSentEvent]:
+async def follow_job(context: ContextDep, job: JobDep) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events that each hold the job: `progress` as it changes, and `done` at its end.
 
     If the job is deleted meanwhile, the last event is `error`, with a problem document.
     """
     yield _event(job)
     try:
-        async for latest in follow(call, job, progress=True):
+        async for latest in follow(context, job, progress=True):
             yield _event(latest)
     except NotFound as problem:
         yield ServerSentEvent(event="error", data=problem.document())
 
 
 @router.post("/{job_id}/cancel", responses=openapi.problems(404))
-async def cancel_job(call: CallDep, job_id: JobId) -> Job:
+async def cancel_job(context: ContextDep, job_id: JobId) -> Job:
     """Stop a job. One that has already ended is returned as it is, so this is safe to repeat."""
-    return Job.of(await asyncio.to_thread(call.store.jobs.cancel, call.owner, job_id))
+    return Job.of(await asyncio.to_thread(context.store.jobs.cancel, context.owner, job_id))
 
 
 @router.delete("/{job_id}", status_code=204, responses=openapi.problems(404))
-async def delete_job(call: CallDep, job_id: JobId) -> None:
+async def delete_job(context: ContextDep, job_id: JobId) -> None:
     """Stop a job, and erase it with its results and the data that was sent with it."""
-    await asyncio.to_thread(call.store.jobs.delete, call.owner, job_id)
+    await asyncio.to_thread(context.store.jobs.delete, context.owner, job_id)
 
 
 def _event(job: JobRecord) -> ServerSentEvent:

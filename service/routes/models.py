@@ -6,16 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 from pydantic import ValidationError
 
-from service import openapi
-from service.context import Call, CallDep
-from service.documents import ModelEntry, ModelList, ModelOfJob
-from service.errors import describe_faults
-from service.formats import parse_json
-from service.intake.body import Body, receive
-from service.intake.reading import turn_to_read
-from service.routes.replies import json_reply
-from worker.model import Model
-from worker.problems import InvalidModel
+from driftmeans.errors import InvalidModel
+from driftmeans.model import Model
+from driftmeans.service import openapi
+from driftmeans.service.context import ContextDep, RequestContext
+from driftmeans.service.documents import ModelEntry, ModelList, ModelOfJob
+from driftmeans.service.errors import describe_faults
+from driftmeans.service.intake.body import Body, receive
+from driftmeans.service.intake.reading import turn_to_read
+from driftmeans.service.routes.replies import json_reply
+from driftmeans.tables.readers import parse_json
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -37,45 +37,45 @@ ModelName = Annotated[
     | openapi.problems(400, 404, 409, 413, 507),
     openapi_extra=openapi.MODEL_REQUEST,
 )
-async def put_model(call: CallDep, name: ModelName, response: Response) -> ModelEntry:
+async def put_model(context: ContextDep, name: ModelName, response: Response) -> ModelEntry:
     """Keep a job's model, or import an exported one. It serves at once on every replica."""
-    limit = call.settings.max_json_bytes
+    limit = context.settings.max_json_bytes
     async with (
-        receive(call.request, max_bytes=limit, setting="DRIFTMEANS_MAX_JSON_BYTES") as body,
-        turn_to_read(call.context, body),
+        receive(context.request, max_bytes=limit, setting="DRIFTMEANS_MAX_JSON_BYTES") as body,
+        turn_to_read(context.shared, body),
     ):
-        model = await asyncio.to_thread(_model_in, call, body)
-    record, replaced = await asyncio.to_thread(call.store.models.put, call.owner, name, model)
+        model = await asyncio.to_thread(_model_in, context, body)
+    record, replaced = await asyncio.to_thread(context.store.models.put, context.owner, name, model)
     response.status_code = 200 if replaced else 201
     return ModelEntry.model_validate(record)
 
 
 @router.get("")
-def list_models(call: CallDep) -> ModelList:
+def list_models(context: ContextDep) -> ModelList:
     """Your models."""
-    records = call.store.models.all(call.owner)
+    records = context.store.models.all(context.owner)
     return ModelList(models=[ModelEntry.model_validate(record) for record in records])
 
 
 @router.get("/{name}", response_model=Model, responses=openapi.problems(404))
-def export_model(call: CallDep, name: ModelName) -> Response:
+def export_model(context: ContextDep, name: ModelName) -> Response:
     """The model as versioned JSON, which any driftmeans can import."""
-    return json_reply(call.store.models.get(call.owner, name).model_dump_json())
+    return json_reply(context.store.models.get(context.owner, name).model_dump_json())
 
 
 @router.delete("/{name}", status_code=204, responses=openapi.problems(404))
-def delete_model(call: CallDep, name: ModelName) -> None:
+def delete_model(context: ContextDep, name: ModelName) -> None:
     """Erase a model. Jobs that were submitted to `match` it are not affected."""
-    call.store.models.delete(call.owner, name)
+    context.store.models.delete(context.owner, name)
 
 
-def _model_in(call: Call, body: Body) -> Model:
+def _model_in(context: RequestContext, body: Body) -> Model:
     with body.open() as file:
-        document = parse_json(file.read(), call.settings)
+        document = parse_json(file.read(), context.settings)
     try:
         if isinstance(document, dict) and "job_id" in document:
             job_id = ModelOfJob.model_validate(document).job_id
-            return call.store.models.load(call.store.outputs.find(call.owner, job_id))
+            return context.store.models.load(context.store.outputs.find(context.owner, job_id))
         return Model.model_validate(document)
     except ValidationError as error:
         raise InvalidModel(

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from service.intake.options import Wait, refuse_unknown
-from worker.store.records import Status
+from driftmeans.service.intake.options import Wait, refuse_unknown
+from driftmeans.worker.store.records import Status
 
 
 class Strict(BaseModel):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from service.formats.writing import MEDIA_TYPES
-from worker.limits import MIB
+from driftmeans.limits import MIB
+from driftmeans.tables.writers.downloads import MEDIA_TYPES
 
 
 def chunked_reply(chunks: Iterator[bytes], *, format: str, name: str) -> Response:

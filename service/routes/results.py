@@ -9,18 +9,21 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
 
-from service import openapi
-from service.context import Call, CallDep
-from service.documents import Job, Labels
-from service.formats.writing import write_centroids, write_labels, write_table
-from service.report import render_page
-from service.routes.jobs import JobDep
-from service.routes.queries import ArrayQuery, LabelsQuery, ReportQuery, TableQuery
-from service.routes.replies import chunked_reply, json_reply
-from worker.problems import Unavailable
-from worker.results import Centroids, Picture, Report, Result
-from worker.store.outputs import no_result
-from worker.store.records import JobRecord
+from driftmeans.errors import Unavailable
+from driftmeans.results.centroids import Centroids
+from driftmeans.results.picture import Picture
+from driftmeans.results.report import Report
+from driftmeans.results.summary import Result
+from driftmeans.service import openapi
+from driftmeans.service.context import ContextDep, RequestContext
+from driftmeans.service.documents import Job, Labels
+from driftmeans.service.report import render_page
+from driftmeans.service.routes.jobs import JobDep
+from driftmeans.service.routes.queries import ArrayQuery, LabelsQuery, ReportQuery, TableQuery
+from driftmeans.service.routes.replies import chunked_reply, json_reply
+from driftmeans.tables.writers.downloads import write_centroids, write_labels, write_table
+from driftmeans.worker.store.outputs import no_result
+from driftmeans.worker.store.records import JobRecord
 
 router = APIRouter(
     prefix="/v1/jobs/{job_id}", tags=["results"], responses=openapi.problems(404, 409)
@@ -47,13 +50,13 @@ async def _succeeded(job: JobDep) -> Succeeded:
 SucceededDep = Annotated[Succeeded, Depends(_succeeded)]
 
 
-async def _turn_to_download(call: CallDep, done: SucceededDep) -> AsyncIterator[None]:
+async def _turn_to_download(context: ContextDep, done: SucceededDep) -> AsyncIterator[None]:
     """A table stays in memory until its last byte is sent, so large ones take turns."""
     async with AsyncExitStack() as turn:
         if done.result.rows * len(done.result.features) > _LARGE_TABLE_CELLS:
             try:
                 async with asyncio.timeout(_TURN_SECONDS):
-                    await turn.enter_async_context(call.context.large_downloads)
+                    await turn.enter_async_context(context.shared.large_downloads)
             except TimeoutError:
                 raise Unavailable("Other large tables are being sent. Try again shortly.") from None
         yield
@@ -61,10 +64,10 @@ async def _turn_to_download(call: CallDep, done: SucceededDep) -> AsyncIterator[
 
 @router.get("/labels", response_model=Labels, responses=openapi.also("csv", "npy"))
 def get_labels(
-    call: CallDep, done: SucceededDep, query: Annotated[LabelsQuery, Query()]
+    context: ContextDep, done: SucceededDep, query: Annotated[LabelsQuery, Query()]
 ) -> Response:
     """Each row's cluster and its distance from the centroid, in input order."""
-    outputs = call.store.outputs
+    outputs = context.store.outputs
     rows = range(done.result.rows)[query.offset :][: query.limit]
     chunks = write_labels(
         outputs.labels(done.output, rows),
@@ -77,10 +80,10 @@ def get_labels(
 
 @router.get("/centroids", response_model=Centroids, responses=openapi.also("csv", "npy"))
 def get_centroids(
-    call: CallDep, done: SucceededDep, query: Annotated[ArrayQuery, Query()]
+    context: ContextDep, done: SucceededDep, query: Annotated[ArrayQuery, Query()]
 ) -> Response:
     """The centroids in the data's units, and how each feature was scaled."""
-    document = call.store.outputs.document(done.output, "centroids")
+    document = context.store.outputs.document(done.output, "centroids")
     if query.format == "json":
         return json_reply(document)
     found = Centroids.model_validate_json(document)
@@ -94,11 +97,13 @@ def get_centroids(
     responses=openapi.also("csv", "xlsx", "parquet") | openapi.problems(413),
     dependencies=[Depends(_turn_to_download)],
 )
-def get_table(call: CallDep, done: SucceededDep, query: Annotated[TableQuery, Query()]) -> Response:
+def get_table(
+    context: ContextDep, done: SucceededDep, query: Annotated[TableQuery, Query()]
+) -> Response:
     """The input as it was sent, with `cluster` and `distance` added."""
-    outputs, rows = call.store.outputs, range(done.result.rows)
+    outputs, rows = context.store.outputs, range(done.result.rows)
     chunks = write_table(
-        call.store.jobs.table(done.job),
+        context.store.jobs.table(done.job),
         outputs.labels(done.output, rows),
         outputs.distances(done.output, rows),
         format=query.format,
@@ -108,10 +113,10 @@ def get_table(call: CallDep, done: SucceededDep, query: Annotated[TableQuery, Qu
 
 @router.get("/report", response_model=Report, responses=openapi.also("html"))
 def get_report(
-    call: CallDep, done: SucceededDep, query: Annotated[ReportQuery, Query()]
+    context: ContextDep, done: SucceededDep, query: Annotated[ReportQuery, Query()]
 ) -> Response:
     """Metrics, what sets each cluster apart, the search's history, and each column's role."""
-    document = call.store.outputs.document(done.output, "report")
+    document = context.store.outputs.document(done.output, "report")
     if query.format == "json":
         return json_reply(document)
     page = render_page(
@@ -120,15 +125,15 @@ def get_report(
         warnings=done.job.warnings,
         result=done.result,
         report=Report.model_validate_json(document),
-        picture=Picture.model_validate_json(call.store.outputs.document(done.output, "picture")),
-        links=_downloads(call, done.job),
+        picture=Picture.model_validate_json(context.store.outputs.document(done.output, "picture")),
+        links=_downloads(context, done.job),
     )
     return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
 
 
-def _downloads(call: Call, job: JobRecord) -> dict[str, str]:
+def _downloads(context: RequestContext, job: JobRecord) -> dict[str, str]:
     """Absolute, so that they still work once the page has been saved and forwarded."""
-    base, links = str(call.request.base_url).rstrip("/"), Job.of(job).links
+    base, links = str(context.request.base_url).rstrip("/"), Job.of(job).links
     return {
         "Table with clusters (Excel)": f"{base}{links.table}?format=xlsx",
         "Table with clusters (CSV)": f"{base}{links.table}",

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.harness import Service
 from benchmarks.traffic import small_job
-from worker.options import Options
+from driftmeans.options import Options
 
 
 @pytest.fixture(scope="module")

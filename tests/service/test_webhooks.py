@@ -8,9 +8,9 @@ from standardwebhooks import Webhook
 
 from benchmarks.harness import Service, eventually
 from benchmarks.traffic import long_job, small_job, start
-from service.webhooks import check_url
-from worker.problems import InvalidOption
-from worker.settings import Settings
+from driftmeans.errors import InvalidOption
+from driftmeans.service.webhooks import check_url
+from driftmeans.worker.settings import Settings
 
 SECRET = "whsec_" + base64.b64encode(b"a secret for the tests only").decode()
 

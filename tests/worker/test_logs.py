@@ -4,7 +4,7 @@ import sys
 
 CRASHES = """
 import logging, threading
-from worker.logs import configure_logging
+from driftmeans.worker.logs import configure_logging
 configure_logging("info")
 cell = "a caller's " + "value"
 try:

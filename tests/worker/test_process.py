@@ -85,6 +85,6 @@ def test_a_job_that_rq_handed_to_a_paused_worker_goes_back_to_the_queue(service)
 def test_the_container_probe_tells_whether_this_host_has_a_worker(service):
     url = service.child("api").environ()["DRIFTMEANS_REDIS_URL"]
     for address, expected in ((url, 0), (f"{url}?db=1", 1)):
-        probe = [sys.executable, "-m", "worker.probe"]
+        probe = [sys.executable, "-m", "driftmeans.worker.probe"]
         ran = subprocess.run(probe, env=environment({"redis_url": address}), capture_output=True)
         assert ran.returncode == expected

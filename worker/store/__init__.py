@@ -1,14 +1,14 @@
 """All stored state. This is the only code that knows Redis keys and status changes."""
 
-from worker.settings import Settings
-from worker.store.attempts import Attempts
-from worker.store.blobs import Blobs
-from worker.store.connection import Connection
-from worker.store.datasets import Datasets
-from worker.store.jobs import Jobs
-from worker.store.models import Models
-from worker.store.outputs import Outputs
-from worker.store.upkeep import Upkeep
+from driftmeans.worker.settings import Settings
+from driftmeans.worker.store.attempts import Attempts
+from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.datasets import Datasets
+from driftmeans.worker.store.jobs import Jobs
+from driftmeans.worker.store.models import Models
+from driftmeans.worker.store.outputs import Outputs
+from driftmeans.worker.store.upkeep import Upkeep
 
 
 class Store:

@@ -4,15 +4,15 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from worker.clustering import Outcome
-from worker.features.table import Table
-from worker.problems import Problem
-from worker.store.blobs import Blobs
-from worker.store.connection import Connection
-from worker.store.jobs import NOTICES
-from worker.store.outputs import output_parts
-from worker.store.records import JobRecord, Progress
-from worker.store.upkeep import BUCKETS
+from driftmeans.errors import Problem
+from driftmeans.pipeline import Outcome
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.jobs import NOTICES
+from driftmeans.worker.store.outputs import output_parts
+from driftmeans.worker.store.records import JobRecord, Progress
+from driftmeans.worker.store.upkeep import BUCKETS
 
 
 @dataclass

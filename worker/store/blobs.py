@@ -12,8 +12,8 @@ from typing import Any
 
 from redis.exceptions import OutOfMemoryError
 
-from worker.problems import NotFound, Problem
-from worker.store.connection import Connection
+from driftmeans.errors import NotFound, Problem
+from driftmeans.worker.store.connection import Connection
 
 Parts = Mapping[str, Iterable[bytes | memoryview]]
 

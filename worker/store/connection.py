@@ -12,9 +12,9 @@ from redis import Redis, exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from worker import problems
-from worker.settings import Settings
-from worker.store.queues import SIZES, open_queue, queue_keys
+from driftmeans import errors as problems
+from driftmeans.worker.settings import Settings
+from driftmeans.worker.store.queues import SIZES, open_queue, queue_keys
 
 _SCRIPT_PARTS = ("shared", "datasets", "models", "jobs", "attempts", "upkeep")
 _DISPATCH = "return ops[ARGV[1]](cjson.decode(ARGV[2]))"
@@ -70,7 +70,7 @@ class Connection:
         self._threads = threading.local()
         self.queues = {size: open_queue(size, self._shared) for size in SIZES}
         self.queue_keys = [queue_keys(size, queue) for size, queue in self.queues.items()]
-        folder = files("worker.store") / "lua"
+        folder = files("driftmeans.worker.store") / "lua"
         parts = [(folder / f"{name}.lua").read_text() for name in _SCRIPT_PARTS]
         source = "\n".join([*parts, _DISPATCH])
         self._script = self._shared.register_script(f"#!lua\n{source}")

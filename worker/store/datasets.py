@@ -2,13 +2,13 @@
 
 import uuid
 
-from worker.features.packing import pack, unpack
-from worker.features.schema import TableSummary
-from worker.features.table import Table
-from worker.problems import NotFound
-from worker.store.blobs import Blobs
-from worker.store.connection import Connection
-from worker.store.records import VERSION, DatasetRecord
+from driftmeans.errors import NotFound
+from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.schema import TableSummary
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.records import VERSION, DatasetRecord
 
 _NO_SUCH_DATASET = "There is no such dataset. It may have been deleted, or have expired."
 

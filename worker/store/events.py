@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from redis import RedisError
 from redis.asyncio import Redis
 
-from worker.settings import Settings
+from driftmeans.worker.settings import Settings
 
 _CHANNEL = "dm:events"
 _RECONNECT_SECONDS = 0.25

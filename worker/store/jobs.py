@@ -8,15 +8,15 @@ import structlog
 from pydantic import TypeAdapter
 from rq.job import JobStatus
 
-from worker.features.packing import pack, unpack
-from worker.features.table import Table
-from worker.model import Model
-from worker.options import Options
-from worker.problems import NotFound, Notice
-from worker.store.blobs import Blobs
-from worker.store.connection import Connection
-from worker.store.queues import Size
-from worker.store.records import VERSION, DatasetRecord, JobRecord, JobRequest, Status
+from driftmeans.errors import NotFound, Notice
+from driftmeans.model import Model
+from driftmeans.options import Options
+from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.queues import Size
+from driftmeans.worker.store.records import VERSION, DatasetRecord, JobRecord, JobRequest, Status
 
 NOTICES = TypeAdapter(list[Notice])
 
@@ -61,7 +61,11 @@ class Jobs:
         job_id = uuid.uuid4().hex
         queue = self._connection.queues[new.queue]
         entry = queue.create_job(
-            "worker.task.run_job", args=[job_id], job_id=job_id, timeout=-1, status=JobStatus.QUEUED
+            "driftmeans.worker.task.run_job",
+            args=[job_id],
+            job_id=job_id,
+            timeout=-1,
+            status=JobStatus.QUEUED,
         )
         parts = {
             "request": [new.request.model_dump_json(exclude_unset=True).encode()],

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 from cachetools import LRUCache
 
-from worker.model import Model
-from worker.problems import NotFound
-from worker.store.blobs import Blobs
-from worker.store.connection import Connection
-from worker.store.records import ModelRecord
+from driftmeans.errors import NotFound
+from driftmeans.model import Model
+from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.records import ModelRecord
 
 _NO_SUCH_MODEL = "There is no model of that name. GET /v1/models lists them."
 # Counted as JSON; a parsed model takes two to three times as much.

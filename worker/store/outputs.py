@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from worker.clustering import Outcome
-from worker.features.packing import pack, unpack
-from worker.features.table import Table
-from worker.problems import NoResult
-from worker.store.blobs import Blobs, Parts
-from worker.store.connection import Connection
-from worker.store.jobs import no_such_job
+from driftmeans.errors import NoResult
+from driftmeans.pipeline import Outcome
+from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.table import Table
+from driftmeans.worker.store.blobs import Blobs, Parts
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.jobs import no_such_job
 
 Document = Literal["report", "centroids", "picture", "model"]
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, Json
 
-from worker.options import Arrays, Options
-from worker.problems import Notice, ProblemDocument
-from worker.results import Result
-from worker.store.queues import Size
+from driftmeans.errors import Notice, ProblemDocument
+from driftmeans.options import Arrays, Options
+from driftmeans.results.summary import Result
+from driftmeans.worker.store.queues import Size
 
 VERSION = 1
 

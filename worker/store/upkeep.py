@@ -5,10 +5,10 @@ from typing import Literal
 import structlog
 from pydantic import BaseModel
 
-from worker.problems import WorkerLost
-from worker.store.connection import Connection
-from worker.store.queues import Size
-from worker.store.records import JobRecord
+from driftmeans.errors import WorkerLost
+from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.queues import Size
+from driftmeans.worker.store.records import JobRecord
 
 # Upper bounds, in seconds, of the histograms of waits and run times.
 BUCKETS = (

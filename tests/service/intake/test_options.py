@@ -1,7 +1,7 @@
 import pytest
 
-from service.intake.options import JobFields, gather
-from worker.problems import InvalidOption
+from driftmeans.errors import InvalidOption
+from driftmeans.service.intake.options import JobFields, gather
 
 
 def options(query=(), form=(), **json):

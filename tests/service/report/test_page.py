@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from service.report import render_page
+from driftmeans.service.report import render_page
 from tests.pipeline import blobs, records, run
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\x$ 顧客"

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from worker.store.blobs import CHUNK_BYTES, _cut
+from driftmeans.worker.store.blobs import CHUNK_BYTES, _cut
 
 SIZES = st.sampled_from([0, 1, 7, CHUNK_BYTES - 1, CHUNK_BYTES, CHUNK_BYTES + 1, 2 * CHUNK_BYTES])
 

@@ -1,0 +1,1 @@
+"""K-Means clustering, from a raw table to described clusters."""

@@ -1,0 +1,130 @@
+"""From numbered clusters to all that is said about them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftmeans.explain import profiles
+from driftmeans.explain.outliers import outlier_distances
+from driftmeans.explain.picture import picture
+from driftmeans.features.preparing import Prepared
+from driftmeans.kernels.control import Control
+from driftmeans.metrics.agreement import Agreement
+from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
+from driftmeans.metrics.scores import score
+from driftmeans.metrics.silhouette import silhouette_sample, silhouettes
+from driftmeans.results.clusters import ClusterProfile, CommonValue, NearRow
+from driftmeans.results.picture import Picture
+from driftmeans.results.report import Confusion
+from driftmeans.results.summary import Metrics
+from driftmeans.tables.table import Table
+
+DESCRIBED_ROLES = ("text", "categorical")
+
+
+@dataclass(frozen=True)
+class Explanation:
+    metrics: Metrics
+    silhouette_sample_size: int | None
+    clusters: list[ClusterProfile]
+    centroids: list[list[float]]
+    confusion: Confusion | None
+    picture: Picture
+    outlier_distances: list[float]  # in the partition's order; all else is in order of number
+
+
+def explain(
+    groups: ClusterGroups,
+    *,
+    numbers: Indices,
+    table: Table,
+    prepared: Prepared,
+    control: Control,
+) -> Explanation:
+    encoder, order = prepared.encoder, np.argsort(numbers)
+    drawn = silhouette_sample(groups)
+    by_cluster = silhouettes(groups, drawn, control)
+    metrics, confusion = _agreement(score(groups, by_cluster, control), groups, numbers, prepared)
+    ordered = [np.sort(distances) for distances in groups.distances]
+    contrasts = profiles.contrasts(groups)
+    nearest = _nearest_rows(groups, ordered, prepared)
+    common = _common_values(groups, table, prepared, control)
+    centroids = encoder.to_data_units(groups.centroids)
+    # Undoing the offset would leave 1e-17 where a whole cluster holds 0.
+    centroids[np.abs(centroids) < 8 * np.spacing(np.abs(encoder.offset))] = 0
+    categories = {
+        f"{column.name}={value}": (column.name, value)
+        for column in encoder.inputs
+        for value in column.categories or ()
+    }
+
+    def profile(c: int) -> ClusterProfile:
+        control.check()
+        centroid = dict(zip(encoder.features, centroids[c].tolist(), strict=True))
+        traits = profiles.traits(contrasts[c], encoder.features)
+        return ClusterProfile(
+            cluster=numbers[c],
+            description=profiles.describe(traits, centroid, categories),
+            size=groups.sizes[c],
+            share=groups.shares[c],
+            inertia=groups.squares[c] * groups.unit,
+            radius=ordered[c][-1] if groups.shares[c] else 0,
+            mean_distance=groups.reaches[c],
+            silhouette=by_cluster[c] if by_cluster is not None and groups.shares[c] else None,
+            centroid=centroid,
+            distinguishing_features=traits,
+            common_values={name: values[c] for name, values in common.items()},
+            nearest_rows=nearest[c],
+        )
+
+    return Explanation(
+        metrics=metrics,
+        silhouette_sample_size=None if by_cluster is None else len(drawn.rows),
+        clusters=[profile(c) for c in order.tolist()],
+        centroids=centroids[order].tolist(),
+        confusion=confusion,
+        picture=picture(groups, drawn, contrasts, numbers=numbers, encoder=encoder),
+        outlier_distances=outlier_distances(ordered),
+    )
+
+
+def _agreement(
+    metrics: Metrics, groups: ClusterGroups, numbers: Indices, prepared: Prepared
+) -> tuple[Metrics, Confusion | None]:
+    if prepared.classes is None:
+        return metrics, None
+    table = Agreement(prepared.classes.codes, groups.labels, k=len(numbers), copies=groups.copies)
+    confusion = table.confusion(prepared.classes.names, numbers)
+    return metrics.model_copy(update=table.scores()), confusion
+
+
+def _nearest_rows(
+    groups: ClusterGroups, ordered: list[Floats], prepared: Prepared
+) -> list[list[NearRow]]:
+    def near_row(place: int, distance: float) -> NearRow:
+        row = int(place if prepared.kept is None else prepared.kept[place])
+        name = None if prepared.ids is None else prepared.ids[row]
+        plain = name is None or isinstance(name, int | float)
+        return NearRow(row=row, id=name if plain else str(name), distance=distance)
+
+    return [
+        [near_row(members[i], distances[i]) for i in profiles.nearest(distances, rising).tolist()]
+        for members, distances, rising in zip(
+            groups.members, groups.distances, ordered, strict=True
+        )
+    ]
+
+
+def _common_values(
+    groups: ClusterGroups, table: Table, prepared: Prepared, control: Control
+) -> dict[str, list[list[CommonValue]]]:
+    found = {}
+    for column in prepared.columns:
+        if column.role in DESCRIBED_ROLES:
+            control.check()
+            codes, names = table.categories(column.name)
+            codes = codes if prepared.kept is None else codes[prepared.kept]
+            found[column.name] = [
+                profiles.common_values(codes[members], names) for members in groups.members
+            ]
+    return found

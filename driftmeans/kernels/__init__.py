@@ -1,0 +1,1 @@
+"""The compiled loops: vectors, tiles, distance bounds and K-Means steps."""

@@ -1,0 +1,110 @@
+"""The fast filter: float32 scores of a tile of rows against six centroids at a time.
+
+A score is ‖c‖² − 2x·c in the data's frame, so the squared distance is ‖x‖² plus the score. The
+expansion loses near neighbours when values are far apart. It is therefore only trusted within
+`score_error`, and closer calls are settled in float64.
+"""
+
+import numpy as np
+
+from driftmeans.kernels.compiler import inlined
+from driftmeans.kernels.data import Array, Data, framed_strip_of, prefetch_strip, value_of
+from driftmeans.kernels.simd import (
+    STRIP,
+    TILE,
+    Vec,
+    fma,
+    load,
+    load_strip,
+    minimum,
+    narrow,
+    splat,
+    splat_strip,
+    store,
+    total,
+    transpose,
+)
+
+# Six centroids against two registers of rows: twelve accumulators, which fit AVX2 too.
+BLOCK = 6
+# Squared lengths that float32 cannot safely hold. A centroid beyond FAR, like the padding of the
+# last block, scores OUT_OF_REACH, which understates its distance from any row within TRUSTED.
+FAR, OUT_OF_REACH, TRUSTED = 1e30, 1e28, 1e26
+
+
+@inlined
+def pack(data: Data, point: Array, packed: Array, norms: Array, slot: int) -> None:
+    """Write a centroid as the scores need it: −2c and ‖c‖², in the data's frame."""
+    squares = splat_strip(0.0)
+    for feature in range(0, data.d, STRIP):
+        framed = (load_strip(point, feature) - load_strip(data.origin, feature)) * data.scale
+        store(packed, slot * packed.shape[1] + feature, narrow(framed * -2.0))
+        squares = fma(framed, framed, squares)
+    norms[slot] = total(squares)
+    if not norms[slot] < FAR:
+        norms[slot] = OUT_OF_REACH
+        for feature in range(data.d):
+            packed[slot, feature] = 0
+
+
+@inlined
+def load_tile(data: Data, queue: Array, first: int, tile: Array) -> Vec:
+    """Transpose the rows queue[first:first + TILE] into `tile`; return their squared lengths.
+
+    The next tile's rows are fetched meanwhile, so the queue must reach that far.
+    """
+    if data.d <= 3:
+        for feature in range(data.d):
+            origin = data.origin[feature]
+            for lane in range(TILE):
+                value = value_of(data, queue[np.uintp(first + lane)], feature)
+                tile[np.uintp(feature), lane] = (value - origin) * data.scale
+    else:
+        for lane in range(0, TILE, STRIP):
+            rows = queue[first + lane :]
+            for feature in range(0, data.d, STRIP):
+                strips = (
+                    framed_strip_of(data, rows[0], feature),
+                    framed_strip_of(data, rows[1], feature),
+                    framed_strip_of(data, rows[2], feature),
+                    framed_strip_of(data, rows[3], feature),
+                    framed_strip_of(data, rows[4], feature),
+                    framed_strip_of(data, rows[5], feature),
+                    framed_strip_of(data, rows[6], feature),
+                    framed_strip_of(data, rows[7], feature),
+                )
+                turned = transpose(strips)
+                for i in range(STRIP):
+                    store(tile, (feature + i) * TILE + lane, turned[i])
+                    prefetch_strip(data, rows[TILE + i], feature)
+            for i in range(STRIP):  # a row's end may lie on one more cache line
+                prefetch_strip(data, rows[TILE + i], data.d - 1)
+    lengths = splat(np.float32(0))
+    for feature in range(data.d):
+        values = load(tile, feature * TILE)
+        lengths = fma(values, values, lengths)
+    return lengths
+
+
+@inlined
+def block_scores(tile: Array, d: int, packed: Array, norms: Array, first: int) -> tuple[Vec, ...]:
+    """The scores of a tile against centroids `first` to `first + 5`."""
+    c, n = packed[first:], norms[first:]
+    s0, s1, s2 = splat(n[0]), splat(n[1]), splat(n[2])
+    s3, s4, s5 = splat(n[3]), splat(n[4]), splat(n[5])
+    for feature in range(np.uintp(d)):
+        x = load(tile, np.intp(feature) * TILE)
+        s0, s1, s2 = fma(x, c[0, feature], s0), fma(x, c[1, feature], s1), fma(x, c[2, feature], s2)
+        s3, s4, s5 = fma(x, c[3, feature], s3), fma(x, c[4, feature], s4), fma(x, c[5, feature], s5)
+    return s0, s1, s2, s3, s4, s5
+
+
+@inlined
+def score_error(d: int, lengths: Vec, squared: Vec, longest: float) -> Vec:
+    """How far a squared distance from the scores may be off.
+
+    Rounding costs at most (d + 12)·2⁻²⁴·(‖x‖ + ‖c‖)². ‖c‖² is at most `longest`, and also at most
+    2‖x‖² + 2·distance², which keeps one far centroid from spoiling every row's bound.
+    """
+    centroid = minimum((lengths + squared) * 2.0, longest)
+    return fma(lengths + centroid, (d + 12) * 2.04 * 2.0**-24, 1e-30)

@@ -1,0 +1,115 @@
+"""The silhouette: exact on small data, and from a sample of every cluster on large data."""
+
+import numpy as np
+
+from driftmeans.kernels.compiler import inlined, kernel
+from driftmeans.kernels.control import Control
+from driftmeans.kernels.simd import TILE, Vec, fma, load, splat, sqrt, store
+from driftmeans.kernels.threads import spread
+from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
+from driftmeans.metrics.sampling import Sample, sample
+
+SAMPLE_ROWS = 2_000
+# Data of up to NARROW features is scored whole up to EXACT_ROWS.
+NARROW, EXACT_ROWS = 64, 5_000
+# Distances, times features, that one call may work out before cancel is looked at again.
+TASK_WORK = 3_000_000
+
+
+def silhouette_sample(groups: ClusterGroups) -> Sample:
+    k, features = groups.centroids.shape
+    rows = sum(map(len, groups.members))
+    size = SAMPLE_ROWS
+    if features <= NARROW:
+        # With many clusters most pairs are never looked at, which pays for a larger sample.
+        size = rows if rows <= EXACT_ROWS else round(size * min(max(k / 4, 1), 16) ** 0.5)
+    return sample(groups, size=size, at_least=max(10, min(50, 2 * size // k)))
+
+
+def silhouettes(groups: ClusterGroups, drawn: Sample, control: Control) -> Floats | None:
+    """Each cluster's mean silhouette. None with one cluster, or with a cluster for each row."""
+    filled = groups.mass > 0
+    if filled.sum() < 2 or (filled.sum() == len(drawn.rows) and groups.mass.max() <= 1):
+        return None
+    # The mean distance to a cluster's rows is at least the distance to their mean, which rules
+    # most clusters out exactly. An estimate may also count on the spread across the line of sight.
+    across = 0 if drawn.whole else 1 - 1 / drawn.rows.shape[1]
+    slack = np.where(filled, across * groups.spreads**2, np.inf)
+    labels = drawn.labels
+    scores = np.zeros(len(labels))
+
+    step = TILE * max(1, TASK_WORK // (TILE * len(labels) * (drawn.rows.shape[1] + 16)))
+
+    def score(task: int) -> None:
+        control.check()
+        first, last = task * step, min((task + 1) * step, len(labels))
+        _score(
+            first, last, drawn.rows, labels, drawn.starts, drawn.hits, groups.means, slack, scores
+        )
+
+    spread(score, -(-len(labels) // step), control.threads)
+    totals = np.bincount(labels, scores * drawn.copies, len(filled))
+    return np.asarray(totals / np.where(filled, groups.mass, 1))
+
+
+@inlined
+def _squared(tile: Floats, points: Floats, i: int) -> Vec:
+    # Direct subtraction: expanding the square would lose near neighbours far from zero.
+    total = splat(0.0)
+    for j in range(points.shape[1]):
+        gap = load(tile, j * TILE) - points[i, j]
+        total = fma(gap, gap, total)
+    return total
+
+
+@kernel
+def _score(
+    first: int,
+    last: int,
+    rows: Floats,
+    labels: Indices,
+    starts: Indices,
+    hits: Floats,
+    means: Floats,
+    slack: Floats,
+    scores: Floats,
+) -> None:
+    """Score rows a tile at a time, one to a lane, visiting only clusters that may be nearest."""
+    k, width = means.shape
+    tile, floors = np.zeros((width, TILE)), np.zeros((k, TILE))
+    inside, outside, totals = np.zeros(TILE), np.zeros(TILE), np.zeros(TILE)
+    for top in range(first, last, TILE):
+        count = min(TILE, last - top)
+        for lane in range(count):
+            for j in range(width):
+                tile[j, lane] = rows[top + lane, j]
+        for c in range(k):
+            store(floors, c * TILE, _squared(tile, means, c) + slack[c])
+        for lane in range(count):
+            floors[labels[top + lane], lane], outside[lane] = -1.0, np.inf
+
+        for seeker in range(count):
+            while True:
+                c = 0
+                for other in range(k):
+                    if floors[other, seeker] < floors[c, seeker]:
+                        c = other
+                if not floors[c, seeker] < outside[seeker] ** 2:
+                    break
+                total, weight = splat(0.0), 0.0
+                for i in range(starts[c], starts[c + 1]):
+                    total = fma(sqrt(_squared(tile, rows, i)), hits[i], total)
+                    weight += hits[i]
+                store(totals, 0, total)
+                store(floors, c * TILE, splat(np.inf))
+                for lane in range(count):
+                    if c == labels[top + lane]:
+                        others = weight - min(hits[top + lane], 1.0)
+                        inside[lane] = totals[lane] / others if others > 0 else -1.0
+                    else:
+                        outside[lane] = min(outside[lane], totals[lane] / weight)
+
+        for lane in range(count):
+            larger = max(inside[lane], outside[lane])
+            if inside[lane] >= 0 and larger > 0:  # a row alone in its cluster scores 0
+                scores[top + lane] = (outside[lane] - inside[lane]) / larger

@@ -1,0 +1,28 @@
+"""How many clusters there are, and which numbers they get."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from driftmeans.options.base import Count, OptionGroup
+
+# An enum, since client generators mishandle a constant in a union.
+Auto = Annotated[Literal["auto"], WithJsonSchema({"type": "string", "enum": ["auto"]})]
+
+
+class ClusterOptions(OptionGroup):
+    k: Count | Auto = Field(
+        "auto", description="Number of clusters, or `auto` to choose from `k_min` to `k_max`."
+    )
+    k_min: Count = Field(2, description="The smallest k that `auto` tries.")
+    k_max: Count = Field(10, description="The largest k that `auto` tries.")
+
+    match: str | None = Field(
+        None, description="A job id or model name: number the clusters to match that one's."
+    )
+
+    @model_validator(mode="after")
+    def _check_k_range(self) -> Self:
+        if self.k == "auto" and self.k_min > self.k_max:
+            raise ValueError(f"k_min ({self.k_min}) is above k_max ({self.k_max})")
+        return self

@@ -1,0 +1,1 @@
+"""The documents that describe a finished clustering. Callers read them as they are stored."""

@@ -1,0 +1,18 @@
+"""The centroids, and how each feature was scaled."""
+
+from pydantic import BaseModel, Field
+
+
+class Scaling(BaseModel):
+    """A feature's scaled value is (value − offset) ÷ divisor."""
+
+    offset: list[float]
+    divisor: list[float]
+
+
+class Centroids(BaseModel):
+    features: list[str]
+    clusters: list[int] = Field(description="The number of each entry of `centroids` and `sizes`.")
+    centroids: list[list[float]] = Field(description="In the data's units.")
+    sizes: list[int]
+    scaling: Scaling

@@ -1,0 +1,29 @@
+"""What became of each column."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Role = Literal[
+    "feature",
+    "categorical",
+    "identifier",
+    "label",
+    "weight",
+    "date",
+    "text",
+    "empty",
+    "constant",
+    "ignored",
+    "result",
+    "note",
+]
+
+
+class ColumnReport(BaseModel):
+    """What became of one column."""
+
+    name: str
+    role: Role = Field(description="Only `feature` and `categorical` steer the clustering.")
+    reason: str = Field(description="Why it has that role.")
+    filled: int = Field(default=0, description="Missing cells that were filled with the mean.")

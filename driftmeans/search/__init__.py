@@ -1,0 +1,1 @@
+"""The search for centroids: the swarm, seeding, relocation, budgets and choosing k."""

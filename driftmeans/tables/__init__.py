@@ -1,0 +1,1 @@
+"""Typed tables, with their readers and writers."""

@@ -1,0 +1,127 @@
+"""The statistics of each column, taken once when a table is read."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from driftmeans.kernels.threads import spread
+from driftmeans.tables.missing_codes import judge_codes
+from driftmeans.tables.schema import Cell, Column
+
+Floats = NDArray[np.floating[Any]]
+
+_GROUP_CELLS = 2**18  # Columns are sorted a cacheful at a time.
+_LARGE_MATRIX_CELLS = 2**22
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|\d\d?:\d\d|\d\d?[ -]{_MONTH}[ -]\d\d+"
+    rf"|{_MONTH}[ -]\d+)([ T:,].*)?",
+    re.IGNORECASE,
+)
+
+
+def describe_numbers(numbers: Floats, names: Sequence[str], *, find_codes: bool) -> list[Column]:
+    if numbers.size > _LARGE_MATRIX_CELLS and not numbers.flags.f_contiguous:
+        return _describe_large_matrix(numbers, names)
+    step = max(1, _GROUP_CELLS // len(numbers))
+    groups: list[list[Column]] = [[] for _ in range(0, len(names), step)]
+
+    def describe(group: int) -> None:
+        chosen = slice(group * step, (group + 1) * step)
+        groups[group] = _describe_group(numbers.T[chosen], names[chosen])
+
+    spread(describe, len(groups))
+    columns = [column for group in groups for column in group]
+    if find_codes:
+        codes, suspects = judge_codes(numbers, columns)
+        for position, code in codes.items():
+            values = numbers.T[position : position + 1]
+            without = np.where(values == code, np.nan, values)
+            [columns[position]] = _describe_group(without, [names[position]])
+            columns[position].code = code
+        for position, suspect in suspects.items():
+            columns[position].suspect = suspect
+    return columns
+
+
+def _describe_group(values: Floats, names: Sequence[str]) -> list[Column]:
+    """Describe the rows of `values`. One sort gives the extremes and the distinct count."""
+    rows = values.shape[1]
+    ordered = np.array(values, order="C")
+    ordered.sort()  # NaN goes last.
+    missing = _count(np.isnan(ordered))
+    highest = ordered[np.arange(len(names)), rows - 1 - missing]
+    distinct = _count(ordered[:, 1:] > ordered[:, :-1]) + (missing < rows)
+    whole = ~(np.floor(ordered) < ordered).any(axis=1)
+    facts: tuple[Any, ...] = (missing, ordered[:, 0], highest, distinct, whole)
+    return list(map(_number_column, names, values, *(fact.tolist() for fact in facts)))
+
+
+def _count(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The true flags in each row. With an axis, count_nonzero is many times slower."""
+    return np.array(list(map(np.count_nonzero, flags)))
+
+
+def _describe_large_matrix(numbers: Floats, names: Sequence[str]) -> list[Column]:
+    """A matrix is taken as it is, so its extremes and gaps are all that matters."""
+    lowest, highest = numbers.min(axis=0), numbers.max(axis=0)
+    missing = np.zeros(len(names), np.int64)
+    if np.isnan(lowest).any():
+        lowest, highest = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+        for block in np.array_split(numbers, numbers.size // _GROUP_CELLS):
+            missing += np.isnan(block).sum(axis=0)
+    facts = (missing, lowest, highest)
+    return list(map(_number_column, names, numbers.T, *(fact.tolist() for fact in facts)))
+
+
+def _number_column(
+    name: str,
+    values: Floats,
+    missing: int,
+    minimum: float,
+    maximum: float,
+    distinct: int | None = None,
+    whole: bool = False,
+) -> Column:
+    if missing == len(values):
+        return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
+    if minimum == -np.inf or maximum == np.inf:
+        row = int(np.isinf(values).argmax())
+        return Column(name=name, kind="number", stray=Cell(row=row + 1, value=str(values[row])))
+    consecutive = whole and distinct == len(values) == maximum - minimum + 1
+    return Column(
+        name=name,
+        kind="number",
+        missing=missing,
+        first_missing=int(np.isnan(values).argmax()) + 1 if missing else None,
+        distinct=distinct,
+        minimum=minimum,
+        maximum=maximum,
+        whole=whole,
+        counter=consecutive and bool((np.diff(values) == 1).all()),
+    )
+
+
+def describe_text(name: str, cells: pl.Series, missing_words: Sequence[str]) -> Column:
+    text = cells.cast(pl.String).str.strip_chars()
+    gaps = text.is_in(["", *missing_words]).fill_null(True).to_numpy()
+    missing = int(np.count_nonzero(gaps))
+    present = text.filter(~gaps) if missing else text
+    sample = present.head(50).to_list()
+    is_date = 2 * sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample)
+    return Column(
+        name=name,
+        kind="empty" if not sample else "date" if is_date else "text",
+        missing=missing,
+        first_missing=int(gaps.argmax()) + 1 if missing else None,
+        distinct=present.n_unique(),
+        example=Cell(row=int(gaps.argmin()) + 1, value=sample[0][:100]) if sample else None,
+    )
+
+
+def is_padded(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.contains(r"^\s*0\d+\s*$").any()

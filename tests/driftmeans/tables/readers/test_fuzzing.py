@@ -1,0 +1,107 @@
+"""Damaged files and random text give a result or a Problem, and nothing else."""
+
+import datetime as dt
+import io
+import os
+import random
+import zipfile
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+import pytest
+
+from driftmeans.errors import Problem
+from driftmeans.features.preparing import prepare
+from driftmeans.limits import Limits
+from driftmeans.tables.writers.downloads import write_table
+from tests.uploads import every_table_format, npy, planned, prepared, read
+
+SEEDS = range(int(os.environ.get("FUZZ_FROM", 0)), int(os.environ.get("FUZZ_TO", 60)))
+FRAME = pl.DataFrame(
+    {
+        "id": ["01", "02", "03", "04"],
+        "a": [1.5, None, -999, 4],
+        "b": [1, 2, 3, 5],
+        "c": ["x", "y,z", "=1", None],
+        "d": [dt.date(2024, 1, day) for day in (1, 2, 3, 4)],
+    }
+)
+FILES = {**every_table_format(FRAME), "npy": npy(np.eye(4)), "matrix": b"[[1, 2.5], [null, 4]]"}
+PIECES = [
+    *',,,;;\t|  \n\n\n\r"""#.-+$%()[]{}:\\\0é²٣',
+    *("1", "0", "07", "2.5", "1,234", "1.234", "-999", "1e308", "-1e308", "1e-320", "9" * 400),
+    *("a", "b", "id", "NA", "inf", "nan", "null", "true", "Total", "2024", "2024-01-02", "sep="),
+]
+OPTIONS = {
+    "header": [True, False],
+    "decimal": [".", ","],
+    "delimiter": [";", "whitespace", ".", "\0"],
+    "na_values": [[], ["1", "inf"]],
+    "scale": ["none", "robust", "minmax"],
+    "missing": ["drop", "error"],
+    "metric": ["cosine"],
+    "categorical": [["a"], ["x1"]],
+    "features": [["d"], ["x2"]],
+    "weight_column": ["b", "x1"],
+    "label_column": ["a", "x2"],
+}
+ENCODER = prepared(FILES["csv"], categorical=["c"]).encoder
+
+
+def exercise(content, chance):
+    """Send the content through training, predict and every table writer."""
+    options = {
+        name: chance.choice(values) for name, values in OPTIONS.items() if chance.random() < 0.1
+    }
+    with suppress(Problem):
+        assert np.isfinite(
+            ENCODER.transform(read(content, training_layout=ENCODER.layout)).rows
+        ).all()
+    with suppress(Problem):
+        table, plan, arrays = planned(content, **options)
+        assert np.isfinite(prepare(table, plan, arrays, Limits()).rows).all()
+        labels = np.zeros(table.rows, np.int32)
+        format = chance.choice(["csv", "parquet", "xlsx"])
+        assert b"".join(write_table(table, labels, labels + 0.5, format=format))
+
+
+def damage(content, chance):
+    content = bytearray(content)
+    for _ in range(chance.randint(1, 3)):
+        place, piece = chance.randrange(len(content) + 1), chance.choice(PIECES).encode()
+        new = chance.choice([piece, chance.randbytes(1), chance.randbytes(1), b"\xff\xff\xff\x7f"])
+        content[place : place + chance.choice([len(new), len(new), 0, 9])] = new
+    return bytes(content)
+
+
+def damage_inside(package, chance):
+    """Get past the checksums of a zip archive, to the parser behind them."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(package)) as old, zipfile.ZipFile(buffer, "w") as new:
+        target = chance.choice(["sheet1.xml", "sheet1.xml", "sharedStrings.xml", "workbook.xml"])
+        for name in old.namelist():
+            new.writestr(
+                name, damage(old.read(name), chance) if name.endswith(target) else old.read(name)
+            )
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("format", FILES)
+def test_damaged_files(format):
+    for chance in map(random.Random, SEEDS[:: 6 if format == "xlsx" else 1]):
+        inside = format == "xlsx" and chance.random() < 0.8
+        exercise((damage_inside if inside else damage)(FILES[format], chance), chance)
+
+
+def test_random_text():
+    for chance in map(random.Random, SEEDS):
+        exercise("".join(chance.choices(PIECES, k=chance.randint(1, 40))), chance)
+
+
+@pytest.mark.parametrize("copies", [1, 600])
+def test_random_cells_in_a_regular_table(copies):
+    for chance in map(random.Random, SEEDS):
+        delimiter, pool = chance.choice(",;\t "), ["1", "2.5", *chance.choices(PIECES, k=3)]
+        rows = "".join(delimiter.join(chance.choices(pool, k=3)) + "\n" for _ in range(6))
+        exercise(chance.choice(["", delimiter.join("abc") + "\n"]) + rows * copies, chance)

@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from driftmeans.errors import InvalidData
+from driftmeans.model import Model
+from tests.pipeline import blobs, predict, records, run
+
+
+def exported(model):
+    return Model.model_validate(json.loads(model.model_dump_json()))
+
+
+@pytest.mark.parametrize("scale", ["none", "standard", "minmax", "robust"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_training_rows_get_the_jobs_labels_and_distances(scale, metric):
+    rng = np.random.default_rng(0)
+    rows = records(rng.integers(0, 4, (200, 2)) * 0.1, "a", "b")
+    for row in rows:
+        row.update(kind=rng.choice(["x", "y", None]), a=None if rng.random() < 0.1 else row["a"])
+    outcome = run(rows, k=7, scale=scale, metric=metric, categorical=["kind"])
+    predicted = predict(exported(outcome.model), rows)
+    np.testing.assert_array_equal(predicted.labels, outcome.labels)
+    np.testing.assert_array_equal(predicted.distances, outcome.distances)
+
+
+@pytest.mark.parametrize("start", [[[0], [2]], [[2], [0]]])
+def test_an_exact_tie_falls_the_same_way_after_renumbering(start):
+    rows = [[0], [2], [2], [2], [1]]
+    outcome = run(rows, weights=[1, 1, 1, 1, 0], init_centroids=start, algorithm="kmeans")
+    assert predict(exported(outcome.model), rows).labels.tolist() == outcome.labels.tolist()
+
+
+def test_columns_go_by_name_and_strangers_are_tolerated():
+    rows = records(blobs([[0, 9], [9, 0]], [30, 20]), "a", "b")
+    rows = [{"id": i, **row, "kind": "x" if i % 2 else "y"} for i, row in enumerate(rows)]
+    model = run(rows, k=2, categorical=["kind"], scale="none").model
+    predicted = predict(model, [{"note": "hi", "kind": "z", "b": 0, "a": 9, "id": "007"}])
+    assert (predicted.labels.tolist(), predicted.ids.to_list()) == ([1], ["007"])
+    with pytest.raises(InvalidData, match="'b'"):
+        predict(model, [{"a": 1, "kind": "x"}])
+
+
+def test_each_cluster_has_its_own_idea_of_far():
+    rows = np.vstack([blobs([[0, 0]], 300, spread=0.1), blobs([[100, 0]], 200, spread=5)])
+    model = run(rows, k=2).model
+    assert predict(model, [[0, 0.2], [0, 3], [100, 3], [100, 60]]).outliers.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("width", "size"), [(1, 500), (2, 15), (10, 5), (300, 20), (300, 3)])
+def test_ordinary_new_rows_are_seldom_flagged(width, size):
+    centres = np.arange(4)[:, None] * np.full(width, 50)
+    model = run(blobs(centres, size), k=4).model
+    assert predict(model, blobs(centres, 100, seed=1)).outliers.mean() < 0.03
+
+
+def test_a_wild_training_row_does_not_hide_the_next():
+    rows = np.vstack([blobs([[0, 0], [1000, 0]]), [[0, 40]]])
+    assert predict(run(rows, k=2).model, rows).outliers.nonzero()[0].tolist() == [100]
+
+
+def test_a_cluster_of_one_row_borrows_the_usual_limit():
+    model = run(np.vstack([blobs([[0, 0]]), [[500, 0]]]), k=2).model
+    assert predict(model, [[501, 0], [600, 0]]).outliers.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"version": 2},
+        {"clusters": [0, 0]},
+        {"clusters": [0, -1]},
+        {"next_cluster": 1},
+        {"scaled_centroids": [[0]]},
+        {"scaled_centroids": [[0], [1, 2]]},
+        {"scaled_centroids": [[0], [float("nan")]]},
+        {"scaled_centroids": [[0], [1e200]]},
+        {"outlier_distances": [1]},
+        {"shares": [0.5, 2]},
+        {"surprise": 1},
+    ],
+)
+def test_a_damaged_export_is_refused(damage):
+    document = run([[0], [1], [9]], k=2).model.model_dump()
+    with pytest.raises(ValidationError):
+        Model.model_validate(document | damage)

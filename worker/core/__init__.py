@@ -1,1 +1,0 @@
-"""RDPSO-KMeans in numba: arrays in, arrays out."""

@@ -1,1 +1,0 @@
-"""Scores and descriptions of a clustering."""
