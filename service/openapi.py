@@ -11,10 +11,11 @@ from pydantic.json_schema import models_json_schema
 
 from driftmeans.errors import ProblemDocument
 from driftmeans.model import Model
-from driftmeans.options import Arrays, ReaderOptions
+from driftmeans.options import ReaderOptions
 from driftmeans.service.documents import ModelOfJob
 from driftmeans.service.errors import PROBLEM_JSON
 from driftmeans.service.intake.options import JobFields, PredictFields
+from driftmeans.service.intake.shapes import Shape, shapes_of
 from driftmeans.tables.writers.downloads import MEDIA_TYPES
 
 Json = dict[str, Any]
@@ -92,20 +93,24 @@ def _reference(model: type[BaseModel]) -> Json:
 
 def _query_parameters(model: type[BaseModel]) -> list[Json]:
     properties = model.model_json_schema()["properties"]
-    parameters = []
-    for name in dict.fromkeys([*(name for name in _FIRST if name in properties), *properties]):
-        if name == "data" or name in Arrays.model_fields:
-            continue
-        schema = properties[name]
-        # A default goes in the text: the docs page would send it, against the body's own value.
-        description, default = schema.pop("description"), schema.pop("default")
-        if default is not None:
-            description += f" Default: `{default}`."
+    del properties["data"]
+    names = dict.fromkeys([*(name for name in _FIRST if name in properties), *properties])
+    return [_query_parameter(name, properties[name], shapes_of(model)[name]) for name in names]
+
+
+def _query_parameter(name: str, schema: Json, shape: Shape) -> Json:
+    # A default goes in the text: the docs page would send it, against the body's own value.
+    description, default = schema.pop("description"), schema.pop("default", None)
+    if default is not None:
+        description += f" Default: `{str(default).lower()}`."
+    if shape.takes_json_text and not shape.is_list_of_text:
+        description += " As JSON text."
+        schema = {"type": "string"}
+    else:
         choices = [choice for choice in schema.pop("anyOf", [{}]) if choice.get("type") != "null"]
         schema |= choices[0] if len(choices) == 1 else {"anyOf": choices}
-        parameter = {"name": name, "in": "query", "description": description, "schema": schema}
-        parameters.append(parameter | ({"example": 30} if name == "wait" else {}))
-    return parameters
+    parameter = {"name": name, "in": "query", "description": description, "schema": schema}
+    return parameter | ({"example": 30} if name == "wait" else {})
 
 
 def _header(name: str, description: str) -> Json:

@@ -1,21 +1,19 @@
 """One flat set of options out of query parameters, form fields and JSON fields."""
 
-import difflib
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
 
 from driftmeans.errors import InvalidOption
 from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.service.errors import describe_faults
+from driftmeans.service.intake.shapes import Shape, shapes_of
+from driftmeans.service.intake.suggestions import suggest
 
 M = TypeVar("M", bound=BaseModel)
 Pairs = Collection[tuple[str, Any]]
-
-_LISTS = ("na_values", "features", "ignore", "categorical")
-# The names that scikit-learn users reach for.
-_ALIASES = {"n_clusters": "k", "clusters": "k", "random_state": "seed", "n_init": "restarts"}
 
 
 class Wait(BaseModel):
@@ -40,8 +38,10 @@ class JobFields(Arrays, DataSource, Options, Wait):
 
 def gather(model: type[M], *, texts: Collection[Pairs], json: Pairs) -> M:
     """Merge the sources. An option may be given twice only if both mean the same."""
-    refuse_unknown({name for source in (*texts, json) for name, _ in source}, model.model_fields)
-    given = [*(pair for text in texts for pair in _from_text(text)), *_from_json(json)]
+    refuse_unknown({name for source in (*texts, json) for name, _ in source}, model)
+    shapes = shapes_of(model)
+    given = [pair for text in texts for pair in _from_text(text, shapes)]
+    given += [(name, _from_json(value, shapes[name])) for name, value in json if value is not None]
     values = dict(given)
     merged = _validate(model, values)
     for name, value in given:
@@ -58,43 +58,64 @@ def part(model: type[M], fields: BaseModel) -> M:
     return model.model_validate({name: getattr(fields, name) for name in names})
 
 
-def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
-    for name in sorted(names):
-        if name in known:
-            continue
-        if name in JobFields.model_fields:
-            advice = "It belongs to POST /v1/jobs."
-        else:
-            guess = _ALIASES.get(name, name[:80].lower())
-            nearest = difflib.get_close_matches(guess, known, n=1, cutoff=0.5)
-            advice = f"Did you mean `{nearest[0]}`?" if nearest else "/docs lists the options."
+def refuse_unknown(names: Iterable[str], model: type[BaseModel]) -> None:
+    for name in sorted(set(names) - model.model_fields.keys()):
+        is_misplaced = name in JobFields.model_fields
+        advice = "It belongs to POST /v1/jobs." if is_misplaced else suggest(name, shapes_of(model))
         raise InvalidOption(f"`{name[:80]}` is not an option here. {advice}")
 
 
-def _from_text(pairs: Pairs) -> list[tuple[str, Any]]:
-    single: dict[tuple[str, str], None] = {}
-    lists: dict[str, list[str]] = {}
-    for name, value in pairs:
-        if name in Arrays.model_fields:
-            raise InvalidOption(f"`{name}` is an array, which only a JSON request can carry.")
-        # An empty field is a form's way to say nothing, except that it can empty `na_values`.
-        if name == "na_values" or (value and name in _LISTS):
-            lists.setdefault(name, []).extend([value] if value else [])
-        elif value:
-            single[name, value] = None
-    return [*single, *lists.items()]
+def _from_text(pairs: Pairs, shapes: Mapping[str, Shape]) -> list[tuple[str, Any]]:
+    """The options in a query or a form, whose values are all text."""
+    given: list[tuple[str, Any]] = []
+    repeated: dict[str, list[str]] = {}
+    for name, text in pairs:
+        shape = shapes[name]
+        if not text:
+            # An empty field is a form's way to say nothing, except that it can empty `na_values`.
+            if name == "na_values":
+                repeated.setdefault(name, [])
+        elif (parsed := _parse_json_text(name, text, shape)) is not None:
+            given.append((name, _from_json(parsed, shape)))
+        elif shape.is_repeatable:
+            repeated.setdefault(name, []).append(text)
+        else:
+            given.append((name, text))
+    for name, entries in repeated.items():
+        is_scalar = len(entries) == 1 and shapes[name].takes_scalar
+        given.append((name, entries[0] if is_scalar else entries))
+    return given
 
 
-def _from_json(fields: Pairs) -> Iterable[tuple[str, Any]]:
-    for name, value in fields:
-        if name in _LISTS and value is not None:
-            entries = value if isinstance(value, list) else [value]
-            yield name, [str(entry) if type(entry) in (int, float) else entry for entry in entries]
-        elif isinstance(value, bool) and name != "header":
-            # As text, since pydantic would take true for the number 1.
-            yield name, str(value).lower()
-        elif value is not None:
-            yield name, value
+def _parse_json_text(name: str, text: str, shape: Shape) -> Any:
+    """The array or object that the text spells, or None if it is a plain value."""
+    if not shape.takes_json_text:
+        return None
+    opens = text.lstrip().startswith(("[", "{") if "object" in shape.types else "[")
+    try:
+        if opens:
+            return from_json(text)
+    except ValueError:
+        # A column may be called `[kg]`.
+        if shape.is_list_of_text:
+            return None
+    if opens or not (shape.takes_scalar or shape.is_repeatable):
+        example = '{"income": 2}' if "object" in shape.types else "[…]"
+        raise InvalidOption(
+            f"`{name}` must be JSON text, such as {example}, and {text[:80]!r} is not. "
+            "In a shell, put it in single quotes."
+        )
+    return None
+
+
+def _from_json(value: Any, shape: Shape) -> Any:
+    if shape.is_list_of_text and (isinstance(value, list) or not shape.takes_scalar):
+        entries = value if isinstance(value, list) else [value]
+        return [str(entry) if type(entry) in (int, float) else entry for entry in entries]
+    if isinstance(value, bool) and "boolean" not in shape.types:
+        # As text, since pydantic would take true for the number 1.
+        return str(value).lower()
+    return value
 
 
 def _validate(model: type[M], values: Mapping[str, Any]) -> M:

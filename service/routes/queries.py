@@ -12,7 +12,7 @@ class Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown(cls, given: dict[str, Any]) -> dict[str, Any]:
-        refuse_unknown(given, cls.model_fields)
+        refuse_unknown(given, cls)
         return given
 
 

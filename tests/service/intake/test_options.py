@@ -1,4 +1,5 @@
 import pytest
+from pydantic import BaseModel
 
 from driftmeans.errors import InvalidOption
 from driftmeans.service.intake.options import JobFields, gather
@@ -29,6 +30,37 @@ def test_json_may_give_a_list_as_one_value_and_a_code_as_a_number():
     assert options(ignore="a", na_values=[-200]) == {"ignore": ["a"], "na_values": ["-200"]}
 
 
+class NewOptions(BaseModel):
+    shares: dict[str, float] | None = None
+    size: int | list[int] | None = None
+    source: str | list[str] | None = None
+    columns: list[str] | None = None
+    points: list[list[float]] | None = None
+    flag: bool = False
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "value"),
+    [
+        ("shares", ['{"a": 2}'], {"a": 2}),
+        ("size", ["3"], 3),
+        ("size", ["3", "4"], [3, 4]),
+        ("size", ["[3]"], [3]),
+        ("source", ["a"], "a"),
+        ("source", ["a", "b"], ["a", "b"]),
+        ("columns", ['["b", "a", 2020]'], ["b", "a", "2020"]),
+        ("columns", ["[kg]", "{}"], ["[kg]", "{}"]),
+        ("columns", ["[]"], []),
+        ("points", [" [[1, 2]]"], [[1, 2]]),
+        ("flag", ["true"], True),
+    ],
+)
+def test_an_options_type_says_how_its_text_is_read(name, texts, value):
+    from_text = gather(NewOptions, texts=[[(name, text) for text in texts]], json=[])
+    assert getattr(from_text, name) == value
+    assert gather(NewOptions, texts=[], json=[(name, value)]) == from_text
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [
@@ -38,7 +70,13 @@ def test_json_may_give_a_list_as_one_value_and_a_code_as_a_number():
         ({"particels": 3}, "Did you mean `particles`"),
         ({"n_clusters": 3}, "Did you mean `k`"),
         ({"query": [("sead", "")]}, "Did you mean `seed`"),
-        ({"form": [("weights", "1")]}, "only a JSON request"),
+        ({"transform": "log"}, "Did you mean `scale`"),
+        ({"thorough": True}, "Did you mean `effort=thorough`"),
+        ({"label": "a"}, "Did you mean `label_column`"),
+        ({"maxIter": 3}, "Did you mean `max_iter`"),
+        ({"verbose": 1}, "here. /docs lists"),
+        ({"form": [("weights", "[1, 2")]}, "`weights` must be JSON text"),
+        ({"form": [("init_centroids", "1,2")]}, "`init_centroids` must be JSON text"),
         ({"k": True}, "k: Input should be a valid integer"),
         ({"k": 0}, "k: Input should be greater than or equal to 1, or it should be 'auto'"),
         ({"query": [("beta", "nan")]}, "beta: Input should be a finite number"),
