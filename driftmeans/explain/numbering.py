@@ -1,9 +1,8 @@
-"""Which number each cluster gets: by size, or that of its counterpart in an earlier run."""
+"""Gives each cluster the number of its counterpart in an earlier run."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
@@ -21,12 +20,6 @@ MOVED_FEATURES = 5
 STAYED = 0.5
 # Clusters paired in one go. Pairing takes cubic time, and cannot be canceled half way.
 BATCH = 1_000
-
-
-def by_size(sizes: NDArray[np.integer], centroids: Floats) -> Indices:
-    """Each cluster's number: the largest first, ties by centroid."""
-    keys = [-sizes] if len(np.unique(sizes)) == len(sizes) else [*centroids.T[::-1], -sizes]
-    return np.argsort(np.lexsort(keys))
 
 
 def check_comparable(reference: Model, *, inputs: list[str], cosine: bool) -> list[Notice]:

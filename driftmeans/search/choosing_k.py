@@ -18,6 +18,7 @@ from driftmeans.metrics.scores import score
 from driftmeans.metrics.silhouette import silhouette_sample, silhouettes
 from driftmeans.results.report import KScore
 from driftmeans.search.fitting import Fit, TooFewDistinctRows, fit
+from driftmeans.search.k_range import KRange
 from driftmeans.search.plan import SearchPlan
 from driftmeans.search.sampling import distinct_rows, draw_by_importance
 
@@ -51,12 +52,12 @@ class _StandIn:
 def choose_k(
     rows: Matrix,
     weights: Floats | None,
+    k_range: KRange,
     *,
-    k_min: int,
-    k_max: int,
     plan: SearchPlan,
     control: Control,
 ) -> Choice:
+    k_min, k_max = k_range
     quick = SearchPlan(effort="fast", seed=plan.seed, metric=plan.metric)
     # The sweep leaves half the time to the winner's fit, which alone reports progress.
     control = copy.copy(control)

@@ -1,0 +1,81 @@
+"""From rows to numbered clusters. A job and the `KMeans` estimator both run this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmeans.kernels.control import Control
+from driftmeans.kernels.data import Array
+from driftmeans.search import fitting
+from driftmeans.search.k_range import KRange
+from driftmeans.search.plan import SearchPlan
+
+if TYPE_CHECKING:
+    from driftmeans.search.choosing_k import Choice
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """`fit` keeps the search's own order of clusters, which settles exact ties. So new rows are
+    assigned to `fit.centroids`, and `numbers` then turns each index into the cluster's number."""
+
+    fit: fitting.Fit
+    numbers: NDArray[np.intp]  # for each of the fit's clusters; the largest is 0
+    plan: SearchPlan  # with every amount filled in
+    choice: "Choice | None"  # only if k was chosen
+
+    @property
+    def k(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        """Each row's cluster number."""
+        return np.take(self.numbers.astype(np.int32), self.fit.labels)
+
+    @property
+    def centroids(self) -> Array:
+        """The centroids in order of number."""
+        return np.take(self.fit.centroids, np.argsort(self.numbers), axis=0)
+
+
+def find_clusters(
+    rows: Array,
+    k: int | KRange,
+    plan: SearchPlan,
+    *,
+    weights: Array | None = None,
+    start: Array | None = None,
+    control: Control | None = None,
+    on_stage: Callable[[str], None] = lambda stage: None,
+) -> Clustering:
+    """Choose k if it is a range, fit, and number the clusters by size.
+
+    The rows are as `fitting.fit` takes them. Raises `fitting.TooFewDistinctRows`.
+    """
+    control, choice = control or Control(), None
+    if isinstance(k, KRange):
+        # Imported here because the scores load libraries that a fit with a given k does not need.
+        from driftmeans.search.choosing_k import choose_k
+
+        on_stage("choosing_k")
+        choice = choose_k(rows, weights, k, plan=plan, control=control)
+        k = choice.k
+    on_stage("searching")
+    # A chosen k is fitted afresh, so that giving that k leads to the same result.
+    plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
+    fit = fitting.fit(rows, k, plan, weights=weights, start=start, control=control)
+    if choice is not None and choice.cut_short:
+        fit = replace(fit, stop_reason="time_limit")
+    return Clustering(
+        fit, by_size(np.bincount(fit.labels, minlength=k), fit.centroids), plan, choice
+    )
+
+
+def by_size(sizes: NDArray[np.integer], centroids: Array) -> NDArray[np.intp]:
+    """Each cluster's number: the largest first, and equal sizes in order of their centroids."""
+    keys = [-sizes] if len(set(sizes.tolist())) == len(sizes) else [*centroids.T[::-1], -sizes]
+    return np.argsort(np.lexsort(keys))
