@@ -1,5 +1,6 @@
 """From numbered clusters to all that is said about them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,11 @@ def explain(
     table: Table,
     prepared: Prepared,
     control: Control,
+    stability: Floats | None = None,
+    given_names: Mapping[int, str] | None = None,
 ) -> Explanation:
+    """`numbers` and `stability` are in the partition's order, and NaN is an unknown stability.
+    `given_names` holds, by number, the names that clusters take over from an earlier run."""
     encoder, order = prepared.encoder, np.argsort(numbers)
     drawn = silhouette_sample(groups)
     by_cluster = silhouettes(groups, drawn, control)
@@ -64,9 +69,11 @@ def explain(
         traits = profiles.traits(contrasts[c], encoder.features)
         return ClusterProfile(
             cluster=numbers[c],
+            name=(given_names or {}).get(numbers[c], f"Cluster {numbers[c]}"),
             description=profiles.describe(traits, centroid, categories),
             size=groups.sizes[c],
             share=groups.shares[c],
+            stability=None if stability is None or np.isnan(stability[c]) else stability[c],
             inertia=groups.squares[c] * groups.unit,
             radius=ordered[c][-1] if groups.shares[c] else 0,
             mean_distance=groups.reaches[c],

@@ -27,9 +27,13 @@ class NearRow(BaseModel):
 
 class ClusterProfile(BaseModel):
     cluster: int
+    name: str | None = Field(None, description="Short, and unlike any other cluster's.")
     description: str = Field(description="One line, such as `high income, low spending`.")
     size: int = Field(description="Rows in the cluster.")
     share: float = Field(description="Of all labelled rows, by weight if rows have weights.")
+    stability: float | None = Field(
+        None, description="From 0 to 1: its overlap with its best match in refits on resamples."
+    )
     inertia: float
     radius: float = Field(description="Distance from the centroid to the farthest row.")
     mean_distance: float
