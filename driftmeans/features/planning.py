@@ -164,7 +164,7 @@ def _check_arrays(rows: int, width: int, options: Options, arrays: Arrays) -> No
 def _check_k(
     rows: int, inputs: list[Column], options: Options, arrays: Arrays, limits: Limits
 ) -> None:
-    name, k = ("k_max", options.k_max) if options.k == "auto" else ("k", options.k)
+    name, k = ("k_max", options.k_max or options.k_min) if options.k == "auto" else ("k", options.k)
     if k > limits.max_k:
         raise InvalidOption(f"`{name}` is {k:,}, above the limit of {limits.max_k:,}.")
     if options.k == "auto":
