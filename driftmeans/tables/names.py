@@ -1,43 +1,94 @@
 """What a column's name says about it, and names for columns that lack one."""
 
 import re
+import unicodedata
 from collections.abc import Container, Iterable
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import chain, count
 
+# Names are matched in lower case, without accents, and with a space between their words.
 _THINGS = (
-    "account|case|client|cust|customer|device|employee|invoice|item|member|order|participant"
-    "|passenger|patient|person|policy|product|record|respondent|row|sample|serial|session|store"
-    "|student|subject|ticket|transaction|user"
+    "account|acct|acc|agent|applicant|application|article|asset|badge|batch|booking|branch|card"
+    "|case|claim|client|contract|cust|customer|device|doc|document|emp|employee|household|inv"
+    "|invoice|item|loan|lot|member|ord|order|part|participant|passenger|passport|patient|person"
+    "|player|policy|prod|product|receipt|record|ref|reference|reg|registration|resp|respondent"
+    "|response|roll|row|sample|serial|session|shop|staff|stock|store|student|subj|subject"
+    "|supplier|ticket|tracking|trans|transaction|txn|user|vendor|visitor"
 )
-_ALWAYS_ID = re.compile(
-    rf"(.* )?(id|uid|uuid|guid|identifier|sku|isbn|ean|ssn|({_THINGS})id)( \d+)?|id .*"
-    rf"|(.* )?({_THINGS}|phone) ?(code )?(no|nr|num|number|code|key|ref)"
-    r"|(.* )?(zip|zip ?code|post ?code|postal ?code)"
+# The same in German, Dutch, the Nordic languages, French, Spanish, Portuguese, Italian, Polish,
+# Czech, Turkish, Indonesian, Vietnamese and Russian. These are stems: any ending may follow.
+_FOREIGN_THINGS = (
+    "kund|kd|klant|asiakas|auftrag|bestell|rechnung|artikel|mitglied|mitarbeiter|personal|vertrag"
+    "|konto|beleg|teilnehmer|client|klient|command|factur|fattur|fatur|faktur|compte|cuenta|conta"
+    "|contrat|dossier|produ|prodott|articul|articol|pedido|ordin|orden|usuari|utilisat|utente"
+    "|emplead|pacient|patient|pazient|socio|alumn|aluno|etudiant|serie|zamowien|zakazn|musteri"
+    "|siparis|urun|hesap|pelanggan|anggota|khach hang|kh|клиент|заказ|договор|счет|товар|пользоват"
+    "|сотрудник|пациент|карт|telefon|telephon|телефон"
 )
+_NUMBER_WORDS = "no|nr|nbr|num|number|code|cd|key|ref"
+# `número de pedidos` is a count, so after these words only a singular makes an identifier.
+_FOREIGN_NUMBER_WORDS = "n|no|nr|nro|num|numero|numer|cislo|nomor|номер|ref|reference"
+_FOREIGN_CODE_WORDS = "cod|code|codigo|codice|kod|kode|cle|clave|ma|код"
+_OF = "(?:(?:de|del|du|do|da|di|d|de la) )?"
+_ID_NAMES = (
+    r"(.* )?(id|uid|uuid|guid|pk|sku|isbn|ean|upc|gtin|asin|vin|imei|iban|ssn|mrn)( \d+)?",
+    r"(id|ид|identifi(er|ant|cador|cativo|kator)|identyfikator|идентификатор)( .*)?|.* identifier",
+    r"(.* )?(cpf|cnpj|dni|nif|siret|siren|pesel|matricul[ae]|matricola|kennung|инн|снилс|артикул)",
+    f"(.* )?(({_THINGS}|({_FOREIGN_THINGS})(en|e|s)?)id|id({_THINGS}|{_FOREIGN_THINGS})[eo]?)",
+    f"(.* )?({_THINGS}|phone|mobile|tel) ?(code )?({_NUMBER_WORDS})",
+    f"(.* )?({_FOREIGN_THINGS})[a-z]{{0,4}} ?(nr|no|numero|numarasi|kodu|code)",
+    r"(.* )?\w*nummer|(lfd|lauf\w*) nr|(sl|sr|s) no|(no )?п п",
+    f"({_FOREIGN_NUMBER_WORDS}) ?{_OF}({_FOREIGN_THINGS})(|[aeouy]|ia|ione|ur|а|ы|еля)",
+    f"({_FOREIGN_CODE_WORDS}) ?{_OF}({_FOREIGN_THINGS})\\w*",
+    r"(.* )?(zip|zip ?code|post ?code|postal ?code|pin ?code|plz|postleitzahl|cep|fips)",
+    r"(code|codigo|codice) postale?|kod pocztowy|почтовыи индекс",
+    # Chinese, Japanese and Korean put no spaces between words.
+    r".*(编号|編號|编码|編碼|代码|代碼|序号|序號|[学學工账帐帳卡单單户戶机機证證]([号號])|号码|號碼|邮编)",
+    r".*(番号|コード|識別子|번호|코드|아이디|[\u3040-\u9fff\uac00-\ud7af] no)",
+    r"(رقم|معرف|رمز) .*|(المعرف|מזהה|รหัส).*|.* आईडी",
+)
+_ALWAYS_ID = re.compile("|".join(_ID_NAMES))
 _MAYBE_ID = re.compile(
-    rf"(?!.* of )(.* )?(no|nr|key|code|ref)|{_THINGS}|phone|sno|number|idx|index"
+    f"(?!.* of )(.* )?(no|nr|nbr|key|code|ref)|{_THINGS}|phone|sno|number"
+    f"|idx|index|{_FOREIGN_CODE_WORDS}|(?!n$)({_FOREIGN_NUMBER_WORDS})|lp|stt|sira"
+)
+_COUNTER = re.compile(
+    r"[nijk]|nn|obs|observation|seq|sequence|line|entry|count|counter|(row|line|seq) ?(n|index)"
+    r"|rownum|rn|sn|s n|ind|indice|zeile|ligne|fila|linha|riga"
 )
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|level_0|rownames|\.\.\.1")
 _TIME = re.compile(
     r"(?!.* to date)(.* )?(date|datetime|timestamp|epoch|dob|birthday)( .*)?|.* (at|on)|dt .*"
     r"|(.* )?(born|created|hired|joined|modified|registered|updated)"
+    r"|.*(datum|日期|日付|날짜)|(fecha|дата)( .*)?"
 )
+_WORD_BREAK = re.compile(r"(?<=[a-zа-я])(?=[A-ZА-Я])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_SCRIPT_BREAK = re.compile(r"(?<=[a-z])(?=[\u0400-\uffff])|(?<=[\u0400-\uffff])(?=[a-z])")
+_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("ı"): "i", ord("°"): "o", ord("#"): " no "}
 
 
-def _words(name: str) -> str:
-    """Spell `CustomerID` and `customer_id` alike, as `customer id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+@lru_cache(maxsize=2**15)
+def words(name: str) -> str:
+    """Spell `CustomerID` and `customer_id` alike, as `customer id`, and `Nº` as `no`."""
+    spaced = unicodedata.normalize("NFKD", _WORD_BREAK.sub(" ", name[:200])).lower()
+    plain = _SCRIPT_BREAK.sub(" ", unicodedata.normalize("NFC", spaced.translate(_ACCENTS)))
+    return " ".join(re.findall(r"(?:[^\W_]|[\u0900-\u0e7f])+", plain))
 
 
 def names_an_id(name: str) -> bool:
-    return bool(_ALWAYS_ID.fullmatch(_words(name)))
+    return bool(_ALWAYS_ID.fullmatch(words(name)))
 
 
+@lru_cache(maxsize=2**15)
 def may_name_an_id(name: str) -> bool:
     """True also for names that need support from the values, such as `No` or `customer`."""
-    return name == "#" or names_an_id(name) or bool(_MAYBE_ID.fullmatch(_words(name)))
+    return names_an_id(name) or bool(_MAYBE_ID.fullmatch(words(name)))
+
+
+def names_a_counter(name: str) -> bool:
+    """Whether a column of this name, if it holds 1, 2, 3, …, only numbers the rows."""
+    return bool(_COUNTER.fullmatch(words(name)))
 
 
 def names_a_saved_index(name: str) -> bool:
@@ -45,7 +96,7 @@ def names_a_saved_index(name: str) -> bool:
 
 
 def names_a_time(name: str) -> bool:
-    return bool(_TIME.fullmatch(_words(name)))
+    return bool(_TIME.fullmatch(words(name)))
 
 
 @lru_cache(maxsize=8)

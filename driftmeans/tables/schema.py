@@ -1,5 +1,6 @@
 """What is known about a table, small enough to validate a submission without its cells."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -8,7 +9,7 @@ from driftmeans.errors import Notice
 
 Mark = Literal[".", ","]
 
-# Missing wherever they stand.
+# Missing wherever they stand, but for the first: see `Layout.na_is_value`.
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "NaN", "nan", "\\N")
 # Missing among numbers, but possibly a value in a column of text.
 MISSING_NUMBERS = (
@@ -21,7 +22,11 @@ MISSING_NUMBERS = (
 class Layout(BaseModel):
     """How an upload was read. A model keeps it, to read new data the same way."""
 
-    names: list[str]
+    version: Literal[1, 2] = Field(default=1, description="Of the rules that it was read by.")
+    names: list[str] = Field(description="A list column has one for each of its entries.")
+    vectors: dict[str, list[str]] = Field(
+        default_factory=dict, description="For each list column, the names of its entries."
+    )
     unnamed: list[str] = Field(default_factory=list, description="Blank in the header.")
     index: list[str] = Field(default_factory=list, description="What pandas saved as its index.")
     text: list[str] = Field(default_factory=list, description="Not read as numbers.")
@@ -32,6 +37,45 @@ class Layout(BaseModel):
     encoding: str | None = None
     sheet: str | None = None
     na_values: list[str] | None = None
+    na_is_value: list[str] = Field(
+        default_factory=list, description="Columns where NA is a region or a country."
+    )
+    day_first: dict[str, bool] = Field(
+        default_factory=dict, description="For each column of dates such as 01/02/2024."
+    )
+    percent: dict[str, Literal["text", "format"]] = Field(
+        default_factory=dict,
+        description="Columns where 12% was read as 12, from text or from a workbook's cell format.",
+    )
+
+    @property
+    def sent_names(self) -> list[str]:
+        """The columns as the sender knows them, with each list column once."""
+        owners = {entry: name for name, entries in self.vectors.items() for entry in entries}
+        return list(dict.fromkeys(owners.get(name, name) for name in self.names))
+
+    def missing_words(self, name: str) -> Sequence[str]:
+        """What stands for a missing value in a column of text."""
+        if self.na_values is not None:
+            return self.na_values
+        return MISSING_WORDS[1:] if name in self.na_is_value else MISSING_WORDS
+
+    def expand(self, names: Iterable[str]) -> list[str]:
+        """These columns, with each list column replaced by its entries."""
+        return [entry for name in names for entry in self.vectors.get(name, [name])]
+
+    def renamed(self, new: Mapping[str, str]) -> "Layout":
+        """`new` holds the new name for each of `names`."""
+        lists = ("names", "unnamed", "index", "text", "na_is_value")
+        update: dict[str, object] = {
+            field: [new.get(name, name) for name in getattr(self, field)] for field in lists
+        }
+        for field in ("day_first", "percent"):
+            update[field] = {new[name]: value for name, value in getattr(self, field).items()}
+        update["vectors"] = {
+            name: [new[entry] for entry in entries] for name, entries in self.vectors.items()
+        }
+        return self.model_copy(update=update)
 
 
 class Cell(BaseModel):
@@ -63,6 +107,15 @@ class Column(BaseModel):
     example: Cell | None = Field(default=None, description="The first cell, of text or dates.")
     code: float | None = Field(default=None, description="A number that stands for missing.")
     suspect: float | None = Field(default=None, description="A number that may stand for missing.")
+    common: list[tuple[str, int]] | None = Field(
+        default=None, description="Of text: the 100 commonest values, with their counts."
+    )
+    ambiguous: Cell | None = Field(
+        default=None, description="A date whose day and month the file does not tell apart."
+    )
+    holds_marker: bool = Field(
+        default=False, description="Some text, such as `-`, would be missing among numbers."
+    )
 
 
 class TableSummary(BaseModel):

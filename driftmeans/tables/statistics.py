@@ -1,6 +1,5 @@
 """The statistics of each column, taken once when a table is read."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,19 +8,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
+from driftmeans.tables import dates
+from driftmeans.tables.categories import commonest
 from driftmeans.tables.missing_codes import judge_codes
-from driftmeans.tables.schema import Cell, Column
+from driftmeans.tables.schema import MISSING_NUMBERS, Cell, Column, Layout
 
 Floats = NDArray[np.floating[Any]]
 
 _GROUP_CELLS = 2**18  # Columns are sorted a cacheful at a time.
 _LARGE_MATRIX_CELLS = 2**22
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d{{4}}-\d\d|\d\d?:\d\d|\d\d?[ -]{_MONTH}[ -]\d\d+"
-    rf"|{_MONTH}[ -]\d+)([ T:,].*)?",
-    re.IGNORECASE,
-)
 
 
 def describe_numbers(numbers: Floats, names: Sequence[str], *, find_codes: bool) -> list[Column]:
@@ -106,20 +101,31 @@ def _number_column(
     )
 
 
-def describe_text(name: str, cells: pl.Series, missing_words: Sequence[str]) -> Column:
+def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
+    """The cells as stripped text, with null wherever a value is missing."""
     text = cells.cast(pl.String).str.strip_chars()
-    gaps = text.is_in(["", *missing_words]).fill_null(True).to_numpy()
-    missing = int(np.count_nonzero(gaps))
-    present = text.filter(~gaps) if missing else text
-    sample = present.head(50).to_list()
-    is_date = 2 * sum(bool(_DATE.fullmatch(cell)) for cell in sample) > len(sample)
+    return text.set(text.is_in(["", *missing_words]), None)
+
+
+def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
+    text = present_text(cells, layout.missing_words(name))
+    missing = text.null_count()
+    if missing == len(text):
+        return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
+    is_date = dates.holds_dates(text)
+    common, distinct = commonest(text, 100)
+    gaps = text.is_null().to_numpy()
+    first = int(gaps.argmin())
     return Column(
         name=name,
-        kind="empty" if not sample else "date" if is_date else "text",
+        kind="date" if is_date else "text",
         missing=missing,
         first_missing=int(gaps.argmax()) + 1 if missing else None,
-        distinct=present.n_unique(),
-        example=Cell(row=int(gaps.argmin()) + 1, value=sample[0][:100]) if sample else None,
+        distinct=distinct,
+        common=None if is_date else [(value[:300], rows) for value, rows in common.iter_rows()],
+        example=Cell(row=first + 1, value=text[first][:100]),
+        ambiguous=dates.first_ambiguous(text) if is_date and name not in layout.day_first else None,
+        holds_marker=text.is_in(MISSING_NUMBERS).any(),
     )
 
 

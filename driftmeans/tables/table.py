@@ -1,28 +1,25 @@
 """An upload after reading: its numbers in one array, and its other cells as they were sent."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
-from driftmeans.tables.schema import MISSING_WORDS, Cell, Layout, TableSummary
-from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded
+from driftmeans.tables.categories import Categories, categorise, category_codes
+from driftmeans.tables.dates import days_since_1970
+from driftmeans.tables.schema import Cell, Layout, TableSummary
+from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded, present_text
+
+__all__ = ["EXACT_INTEGERS", "Categories", "Floats", "Table", "categorise"]
 
 Floats = NDArray[np.floating[Any]]
 
 EXACT_INTEGERS = 2**53  # From here on, float64 skips whole numbers.
-_TRAILING_ZEROS = re.compile(r"(-?\d+\.\d*?)0*")
-
-
-class Categories(NamedTuple):
-    codes: NDArray[np.int32]  # An index into `names` for each row, or -1 where missing.
-    names: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +45,6 @@ class Table:
     def names(self) -> list[str]:
         return self.layout.names
 
-    @property
-    def missing_words(self) -> Sequence[str]:
-        return MISSING_WORDS if self.layout.na_values is None else self.layout.na_values
-
     @cached_property
     def positions(self) -> dict[str, int]:
         """Where each numeric column stands in `numbers`."""
@@ -68,7 +61,7 @@ class Table:
             if name in columns and name not in self.strays:
                 columns[name].padded = is_padded(cells)
             else:
-                columns[name] = describe_text(name, cells, self.missing_words)
+                columns[name] = describe_text(name, cells, self.layout)
         for name, stray in self.strays.items():
             columns[name].kind, columns[name].stray = "number", stray
         return TableSummary(
@@ -83,9 +76,13 @@ class Table:
         return replace(self, known_summary=self.summary)
 
     def cells(self, name: str, rows: slice = slice(None)) -> pl.Series:
-        """A column as it was sent."""
+        """A column as it was sent. A list column comes whole, as a polars Array."""
         if name in self.originals:
             return self.originals[name][rows].alias(name)
+        if name in self.layout.vectors:
+            vectors = np.ascontiguousarray(self.vectors(name)[rows])
+            present = pl.Series(np.asarray(~np.isnan(vectors).all(axis=1)))
+            return pl.select(pl.when(present).then(pl.Series(vectors)).alias(name)).to_series()
         position = self.positions[name]
         if name not in self.types:
             self.types[name] = self._natural_type(self.numbers[:, position])
@@ -99,8 +96,33 @@ class Table:
                 return "Float32" if single else "Float64"
         return "Int64"
 
-    def categories(self, name: str) -> Categories:
-        return categorise(self.cells(name), self.missing_words)
+    def vectors(self, name: str) -> Floats:
+        """A list column as rows by entries: a view of `numbers`. A missing list is all NaN."""
+        entries = self.layout.vectors[name]
+        first = self.positions[entries[0]]
+        return self.numbers[:, first : first + len(entries)]
+
+    def text(self, name: str) -> pl.Series:
+        """A column as stripped text, with null wherever a value is missing."""
+        return present_text(self.cells(name), self.layout.missing_words(name))
+
+    def categories(self, name: str, *, most: int | None = None) -> Categories:
+        """With `most`, only that many of the commonest values get a name."""
+        return categorise(self.cells(name), self.layout.missing_words(name), most=most)
+
+    def category_codes(self, name: str, known: Sequence[str]) -> NDArray[np.int32]:
+        """Each row's index in `known`, or MISSING, or OTHER."""
+        return category_codes(self.cells(name), known, self.layout.missing_words(name))
+
+    def days(self, name: str, trained_on: Layout | None = None) -> NDArray[np.float64]:
+        """A column of dates as days since 1970, with NaN where one is missing.
+
+        Where this table leaves the order of day and month open, a model's layout settles it.
+        """
+        orders = (trained_on.day_first if trained_on else {}) | self.layout.day_first
+        cells = self.cells(name)
+        cells = cells if cells.dtype.is_temporal() else self.text(name)
+        return days_since_1970(name, cells, orders.get(name))
 
     def only(self, names: Sequence[str]) -> "Table":
         """These columns alone, as they were sent."""
@@ -118,34 +140,10 @@ class Table:
         new = dict(zip(self.names, names, strict=True))
         return replace(
             self,
-            layout=self.layout.model_copy(update={"names": list(names)}),
+            layout=self.layout.renamed(new),
             numeric=[new[name] for name in self.numeric],
             originals={new[name]: cells for name, cells in self.originals.items()},
             types={new[name]: kind for name, kind in self.types.items()},
             strays={new[name]: cell for name, cell in self.strays.items()},
             known_summary=None,
         )
-
-
-def categorise(cells: pl.Series, missing_words: Sequence[str] = ()) -> Categories:
-    text = cells.cast(pl.String)
-    if text.has_nulls():
-        text = text.fill_null("")
-    spellings = list(set((text if len(text) < 1000 else text.unique()).to_list()))
-    meanings = list(map(_plain_spelling, spellings))
-    names = sorted(set(meanings) - {"", *missing_words}, key=_numbers_first)
-    code_of = {name: code for code, name in enumerate(names)}
-    codes = np.array([code_of.get(meaning, -1) for meaning in meanings], np.int32)
-    return Categories(codes[text.cast(pl.Enum(spellings)).to_physical().to_numpy()], names)
-
-
-def _plain_spelling(text: str) -> str:
-    """One name for a value whichever format brought it: 2.0 and 2, or TRUE and true."""
-    text = text.strip()
-    if number := _TRAILING_ZEROS.fullmatch(text):
-        return number[1].removesuffix(".")
-    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text
-
-
-def _numbers_first(name: str) -> tuple[int, str]:
-    return (len(name) if name.isdecimal() else 2**31, name)

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
+from driftmeans.tables import dates
 from driftmeans.tables.names import free_name, may_name_an_id, positional_names
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.numerals import Numerals, read_numerals
@@ -21,7 +22,9 @@ _LARGE_CELLS = 2**20
 
 def matrix_table(matrix: Floats, reading: Reading) -> Table:
     names = positional_names(matrix.shape[1])
-    layout = Layout(names=list(names), is_matrix=True, header=False, na_values=reading.na_values)
+    layout = Layout(
+        version=2, names=list(names), is_matrix=True, header=False, na_values=reading.na_values
+    )
     return Table(layout, _without_codes(matrix, reading), names)
 
 
@@ -29,15 +32,20 @@ def assemble_typed(header: Sequence[str], columns: Sequence[Cells], reading: Rea
     """Like `assemble`, but a column may be an array of vectors: one column for each entry."""
     names: list[str] = []
     flat: list[Cells] = []
+    spans: dict[str, slice] = {}
     for name, cells in zip(header, columns, strict=True):
         if isinstance(cells, np.ndarray) and cells.ndim == 2:
             reading.check_size(len(cells), len(names) + cells.shape[1])
+            spans[name] = slice(len(names), len(names) + cells.shape[1])
             names += [f"{name}_{entry + 1}" for entry in range(cells.shape[1])]
             flat += list(cells.T)
         else:
             names.append(name)
             flat.append(cells)
-    return assemble(names, flat, reading, typed=True)
+    table = assemble(names, flat, reading, typed=True)
+    for name, span in spans.items():
+        table.layout.vectors[free_name(name, table.names)] = table.names[span]
+    return table
 
 
 def assemble(
@@ -81,7 +89,9 @@ def assemble(
     given |= {name: numerals.values for name, numerals in parsed.items()}
     numeric = [name for name in names if name in given]
     layout = Layout(
+        version=2,
         names=names,
+        day_first=_day_first({n: c for n, c in originals.items() if n not in given}, reading),
         unnamed=unnamed,
         index=reading.index,
         text=[name for name in names if name not in given],
@@ -95,6 +105,16 @@ def assemble(
     )
     numbers = _without_codes(_stack([given[name] for name in numeric], rows), reading)
     return Table(layout, numbers, numeric, originals, types, strays, reading.notices)
+
+
+def _day_first(columns: dict[str, pl.Series], reading: Reading) -> dict[str, bool]:
+    text = {n: c.str.strip_chars() for n, c in columns.items() if c.dtype == pl.String}
+    if reading.options.day_first is not None:
+        return dict.fromkeys(text, reading.options.day_first)
+    shown = {name: dates.shown_day_first(cells) for name, cells in text.items()}
+    found = {name: order for name, order in shown.items() if order is not None}
+    trained = reading.training_layout.day_first if reading.training_layout else {}
+    return found | {name: order for name, order in trained.items() if name in text}
 
 
 def _name(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str]]:

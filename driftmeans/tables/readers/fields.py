@@ -132,6 +132,8 @@ def _read_as(
     text: Text, top: Top, types: list[pl.DataType], gap: str = ""
 ) -> list[pl.Series] | None:
     schema = {f"column_{place}": dtype for place, dtype in enumerate(types)}
+    if not isinstance(text.source, bytes):
+        text.source.seek(0)
     try:
         return pl.read_csv(
             text.source,

@@ -7,9 +7,9 @@ import re
 import tempfile
 import weakref
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from driftmeans.errors import InvalidData, UnreadableFile
 from driftmeans.limits import Limits
@@ -25,6 +25,7 @@ from driftmeans.tables.readers.text import Content, decode
 from driftmeans.tables.schema import Layout
 from driftmeans.tables.table import Table
 
+Source = bytes | IO[bytes] | Path
 Kind = Literal["npy", "parquet", "arrow", "excel", "json", "text"]
 
 _SIGNATURES: dict[bytes, Kind] = {
@@ -55,16 +56,20 @@ class Upload:
 
     content: Content
     kind: Kind
-    path: Path | None = None  # A file that holds `content`.
+    file: IO[bytes] | None = None  # A file that holds `content`.
+    charset: str | None = None  # As the sender declared it.
     document: Any = None
 
 
-def read_body(source: bytes | Path, limits: Limits) -> dict[str, Any] | Upload:
+def read_body(
+    source: Source, limits: Limits, *, charset: str | None = None
+) -> dict[str, Any] | Upload:
     """A JSON object with `data` or `dataset_id` is a request. Any other body is data.
 
+    An open file must stay open until its table is read. The `encoding` option wins over `charset`.
     A long `data` is not parsed yet, and comes as an Upload too.
     """
-    upload = _open(source, limits)
+    upload = replace(_open(source, limits), charset=charset)
     if upload.kind != "json":
         return upload
     document = _parse(upload, limits, None)
@@ -76,7 +81,7 @@ def read_body(source: bytes | Path, limits: Limits) -> dict[str, Any] | Upload:
 
 
 def read_table(
-    source: bytes | Path | Upload,
+    source: Source | Upload,
     options: ReaderOptions,
     limits: Limits,
     *,
@@ -98,7 +103,12 @@ def read_table(
             table = table_from_json(_parse(upload, limits, options.encoding), reading)
         case "text":
             usual = training_layout.encoding if training_layout else None
-            text = decode(upload.content, upload.path, encoding=options.encoding, usual=usual)
+            text = decode(
+                upload.content,
+                upload.file,
+                encoding=options.encoding or upload.charset,
+                usual=usual,
+            )
             table = read_delimited(text, reading)
     return table if training_layout else table.described()
 
@@ -111,8 +121,8 @@ def read_data(
     return table if training_layout else table.described()
 
 
-def _open(source: bytes | Path, limits: Limits) -> Upload:
-    content, path = (source, None) if isinstance(source, bytes) else (_map(source), source)
+def _open(source: Source, limits: Limits) -> Upload:
+    content, path = _map(source)
     if content[:2] == b"\x1f\x8b":
         content, path = _gunzip(content, limits)
     if isinstance(content, bytes) and (pasted := _PASTED.match(content)):
@@ -134,12 +144,20 @@ def _open(source: bytes | Path, limits: Limits) -> Upload:
     return Upload(content, "text", path)
 
 
-def _map(path: Path) -> Content:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
+def _map(source: Source) -> tuple[Content, IO[bytes] | None]:
+    if isinstance(source, bytes):
+        return source, None
+    if isinstance(source, io.BytesIO):
+        return source.getvalue(), None
+    file = source.open("rb") if isinstance(source, Path) else source
+    size = file.seek(0, io.SEEK_END)
+    content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else None
+    if isinstance(source, Path):
+        weakref.finalize(content, file.close) if content else file.close()
+    return (content, file) if content else (b"", None)
 
 
-def _gunzip(content: Content, limits: Limits) -> tuple[Content, Path | None]:
+def _gunzip(content: Content, limits: Limits) -> tuple[Content, IO[bytes] | None]:
     """Large content goes to disk, so that a bomb costs no memory on its way to the limit."""
     packed = io.BytesIO(content) if isinstance(content, bytes) else content
     with damaged("gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as stream:
@@ -148,7 +166,7 @@ def _gunzip(content: Content, limits: Limits) -> tuple[Content, Path | None]:
         if len(piece) < _GZIP_STEP:
             return piece, None
         with ExitStack() as cleanup:
-            file = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="driftmeans-"))
+            file = cleanup.enter_context(tempfile.TemporaryFile())
             while piece:
                 check_expanded(
                     _expected(file.tell() + len(piece), packed.tell(), len(content)), limits
@@ -156,9 +174,9 @@ def _gunzip(content: Content, limits: Limits) -> tuple[Content, Path | None]:
                 file.write(piece)
                 piece = stream.read(_GZIP_STEP)
             file.flush()
-            unzipped = _map(Path(file.name))
+            unzipped, _ = _map(file)
             weakref.finalize(unzipped, cleanup.pop_all().close)
-            return unzipped, Path(file.name)
+            return unzipped, file
 
 
 def _expected(unzipped: int, read: int, size: int) -> int:
@@ -171,4 +189,6 @@ def _parse(upload: Upload, limits: Limits, encoding: str | None) -> Any:
     if upload.document is not None:
         return upload.document
     check_json_size(len(upload.content), limits)
-    return parse_rows(bytes(decode(upload.content, None, encoding=encoding).content), limits)
+    return parse_rows(
+        bytes(decode(upload.content, None, encoding=encoding or upload.charset).content), limits
+    )

@@ -4,7 +4,7 @@ import io
 import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import IO
 
 import charset_normalizer
 import numpy as np
@@ -21,7 +21,7 @@ _STEP_BYTES = 2**20
 @dataclass(frozen=True)
 class Text:
     content: Content
-    source: bytes | Path  # The same, for readers that take no memory map.
+    source: bytes | IO[bytes]  # The same, for readers that take no memory map.
 
     @classmethod
     def of(cls, content: bytes) -> "Text":
@@ -31,7 +31,7 @@ class Text:
         return self.content.find(part.encode(), 0) >= 0
 
     def lines(self) -> Iterator[str]:
-        file = io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb")
+        file = io.BytesIO(self.content)
         with io.TextIOWrapper(file, encoding="utf-8", newline="") as stream:
             while line := stream.readline(LONGEST_LINE):
                 if len(line) == LONGEST_LINE:
@@ -58,7 +58,7 @@ def _pieces(content: Content, start: int = 0) -> Iterator[NDArray[np.uint8]]:
 
 
 def decode(
-    content: Content, path: Path | None, *, encoding: str | None, usual: str | None = None
+    content: Content, path: IO[bytes] | None, *, encoding: str | None, usual: str | None = None
 ) -> Text:
     """`usual` is the encoding to expect, if the text is not UTF-8."""
     if encoding is not None:

@@ -46,7 +46,7 @@ def test_a_true_number_is_never_taken_for_thousands():
 
 
 def test_the_table_is_found_among_titles_blanks_totals_and_notes():
-    rows = [["Sales 2024"], [], ["shop", 2023, 2024], ["a", 1, 2, None, "ask Ann"], []]
+    rows = [["Sales 2024"], [], ["name", 2023, 2024], ["a", 1, 2, None, "ask Ann"], []]
     rows += [["b", 3, 4], ["c", 5, 9], [None, None, None, None, "later"], ["Total", 9, 15]]
     content = workbook(data=rows, corner=(2, 1))
     assert list(roles(content).values()) == ["text", "feature", "feature", "empty", "note"]
