@@ -81,6 +81,10 @@ class DatasetInUse(Problem):
     status, slug, title = 409, "dataset-in-use", "The dataset is in use"
 
 
+class NewerVersion(Problem):
+    status, slug, title = 409, "newer-version", "A newer version of driftmeans stored this"
+
+
 class IdempotencyMismatch(Problem):
     status, slug, title = 422, "idempotency-mismatch", "The key was used for another request"
 

@@ -1,6 +1,7 @@
 """Every DRIFTMEANS_* environment variable. The limits on input are in `driftmeans.limits`."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -37,6 +38,8 @@ class Settings(BaseSettings, Limits):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65_535)
+    # The path prefix under which a proxy serves the API: empty, or such as `/ml/km`.
+    root_path: str = ""
     workers: NonNegativeInt = 2
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
@@ -58,6 +61,7 @@ class Settings(BaseSettings, Limits):
     allowed_hosts: CommaSeparated = []
 
     webhook_hosts: CommaSeparated = []
+    # A comma-separated list of `SECRET`, `HOST=SECRET` and `HOST:PORT=SECRET`.
     webhook_secret: SecretStr | None = None
 
     @property
@@ -65,6 +69,20 @@ class Settings(BaseSettings, Limits):
         """`redis_url` in the clear, for a process that the command line has given one."""
         assert self.redis_url
         return self.redis_url.get_secret_value()
+
+    def webhook_secret_for(self, host: str, port: int | None) -> str | None:
+        """The most specific secret that covers a receiver. `host` has no brackets."""
+        secrets = _webhook_secrets(self.webhook_secret)
+        host = host.lower()
+        name = f"[{host}]" if ":" in host else host
+        return next(filter(None, map(secrets.get, (f"{name}:{port}", name, host, ""))), None)
+
+    @field_validator("root_path")
+    @classmethod
+    def _check_root_path(cls, path: str) -> str:
+        if not re.fullmatch(r"[\w.~/-]*", path, re.ASCII):
+            raise ValueError("must be a path of letters, digits and ._~-, such as /ml/km")
+        return "".join(f"/{step}" for step in path.split("/") if step)
 
     @field_validator("redis_url")
     @classmethod
@@ -90,15 +108,35 @@ class Settings(BaseSettings, Limits):
 
     @field_validator("webhook_secret")
     @classmethod
-    def _check_webhook_secret(cls, secret: SecretStr | None) -> SecretStr | None:
-        if secret:
-            encoded = secret.get_secret_value().removeprefix("whsec_")
-            if not base64.b64decode(encoded + "=="):
-                raise ValueError("must be whsec_ followed by random bytes in base64")
-        return secret
+    def _check_webhook_secret(cls, setting: SecretStr | None) -> SecretStr | None:
+        for secret in _webhook_secrets(setting).values():
+            encoded = secret.removeprefix("whsec_").rstrip("=")
+            is_base64 = re.fullmatch(r"[A-Za-z0-9+/]*", encoded) and len(encoded) % 4 != 1
+            if not is_base64 or not 24 <= len(base64.b64decode(encoded + "==")) <= 64:
+                raise ValueError(
+                    "each secret must be whsec_ followed by 24 to 64 random bytes in base64, "
+                    "as from: echo whsec_$(openssl rand -base64 32)"
+                )
+        return setting
 
     @model_validator(mode="after")
     def _check_webhooks_can_be_signed(self) -> Self:
-        if self.webhook_hosts and not self.webhook_secret:
-            raise ValueError("DRIFTMEANS_WEBHOOK_HOSTS needs DRIFTMEANS_WEBHOOK_SECRET as well")
+        for entry in self.webhook_hosts:
+            with_port = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry)
+            host, port = (with_port[1], int(with_port[2])) if with_port else (entry, None)
+            if not self.webhook_secret_for(host.strip("[]"), port):
+                raise ValueError(
+                    f"DRIFTMEANS_WEBHOOK_HOSTS lists {entry}, "
+                    "for which DRIFTMEANS_WEBHOOK_SECRET has no secret"
+                )
         return self
+
+
+def _webhook_secrets(setting: SecretStr | None) -> dict[str, str]:
+    """Each receiver's secret. The one for all other receivers is under the empty name."""
+    secrets = {}
+    for entry in setting.get_secret_value().split(",") if setting else []:
+        # Base64 has `=` only at its end, so an earlier one follows a host.
+        host, separator, _ = entry.rstrip("= ").rpartition("=")
+        secrets[host.strip().lower()] = entry[len(host + separator) :].strip()
+    return secrets

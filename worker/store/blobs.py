@@ -5,9 +5,10 @@ A blob is one hash, written once. The field `NAME` holds the number of chunks in
 """
 
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from redis.exceptions import OutOfMemoryError
@@ -33,6 +34,22 @@ class StagedBlob:
     @property
     def ticket(self) -> dict[str, Any]:
         return {"id": self.id, "written": self.written}
+
+
+@dataclass(frozen=True)
+class StoredPart:
+    """One part of a blob, wherever it is kept. Reads raise NotFound once it has been deleted."""
+
+    size: int
+    _read: Callable[[int, int], bytes]
+
+    def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        """The bytes that `[start:stop]` would give. Each call may cost a round trip."""
+        start, stop, _ = slice(start, stop).indices(self.size)
+        return self._read(start, stop) if start < stop else b""
+
+    def chunks(self) -> Iterator[bytes]:
+        return (self.read(start, start + CHUNK_BYTES) for start in range(0, self.size, CHUNK_BYTES))
 
 
 class Blobs:
@@ -70,6 +87,11 @@ class Blobs:
 
         heads = self._fields(blob_id, *parts, *(f"{part}:0" for part in parts))
         return list(map(chunks, parts, heads, heads[len(parts) :]))
+
+    def part(self, blob_id: str, name: str) -> StoredPart:
+        last = int(self._fields(blob_id, name)[0]) - 1
+        size = last * CHUNK_BYTES + self._connection.redis.hstrlen(_key(blob_id), f"{name}:{last}")
+        return StoredPart(size, partial(self.read_range, blob_id, name))
 
     def chunks(self, blob_id: str, part: str) -> Iterator[bytes]:
         return self.open(blob_id, part)[0]

@@ -6,7 +6,7 @@ from driftmeans.errors import NotFound
 from driftmeans.tables.packing import pack, unpack
 from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.blobs import Blobs, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.records import VERSION, DatasetRecord
 
@@ -47,6 +47,9 @@ class Datasets:
 
     def summary(self, dataset: DatasetRecord) -> TableSummary:
         return TableSummary.model_validate_json(self._blobs.read(dataset.blob, "summary"))
+
+    def table_part(self, dataset: DatasetRecord) -> StoredPart:
+        return self._blobs.part(dataset.blob, "table")
 
     def table(self, dataset: DatasetRecord) -> Table:
         return unpack(self._blobs.chunks(dataset.blob, "table"))

@@ -13,10 +13,11 @@ from driftmeans.model import Model
 from driftmeans.options import Options
 from driftmeans.tables.packing import pack, unpack
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.blobs import Blobs, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.queues import Size
 from driftmeans.worker.store.records import VERSION, DatasetRecord, JobRecord, JobRequest, Status
+from driftmeans.worker.store.versions import read_request
 
 NOTICES = TypeAdapter(list[Notice])
 
@@ -142,10 +143,13 @@ class Jobs:
         *texts, own_table = self._blobs.open(job.input, "request", "reference", "table")
         request, reference = map(b"".join, texts)
         return (
-            JobRequest.model_validate_json(request),
+            read_request(job, request),
             Model.model_validate_json(reference) if reference else None,
             self.table(job) if job.dataset_id else unpack(own_table),
         )
+
+    def table_part(self, job: JobRecord) -> StoredPart:
+        return self._blobs.part(job.table, "table")
 
     def table(self, job: JobRecord) -> Table:
         return unpack(self._blobs.chunks(job.table, "table"))

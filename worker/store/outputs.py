@@ -10,7 +10,7 @@ from driftmeans.errors import NoResult
 from driftmeans.pipeline import Outcome
 from driftmeans.tables.packing import pack, unpack
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs, Parts
+from driftmeans.worker.store.blobs import Blobs, Parts, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
 
@@ -70,6 +70,10 @@ class Outputs:
 
     def distances(self, output: str, rows: range) -> NDArray[np.float64]:
         return self._values(output, "distances", _DISTANCE, rows)
+
+    def ids_part(self, output: str) -> StoredPart:
+        """A packed table of the id column alone. It is empty if the job has none."""
+        return self._blobs.part(output, "ids")
 
     def ids(self, output: str, rows: range) -> pl.Series:
         table = unpack(self._blobs.chunks(output, "ids"))

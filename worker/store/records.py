@@ -1,7 +1,7 @@
 """The stored records. Redis holds each as a hash of strings, so nested values are JSON."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, Json
 
@@ -10,7 +10,8 @@ from driftmeans.options import Arrays, Options
 from driftmeans.results.summary import Result
 from driftmeans.worker.store.queues import Size
 
-VERSION = 1
+# Format 2 may keep bulk data in files, and gives `scale=auto` and `k_max` a wider meaning.
+VERSION = 2
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 FINAL: tuple[Status, ...] = ("succeeded", "failed", "canceled")
@@ -38,6 +39,8 @@ class JobRecord(BaseModel):
     expires_at: datetime
     progress: Json[Progress] = Progress(stage="queued")
     options: Json[Options]
+    # As they were written, by whichever version: the resolved options so far.
+    stored_options: Json[dict[str, Any]] = Field(validation_alias="options")
     warnings: Json[list[Notice]]
     error: Json[ProblemDocument] | None = None
     result: Json[Result] | None = None
