@@ -21,7 +21,6 @@ from rq.serializers import JSONSerializer
 from rq.utils import now
 
 from driftmeans import pipeline
-from driftmeans.kernels.compiler import is_cached
 from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.attempts import Attempt
@@ -111,8 +110,6 @@ def serve_queue(size: Size, seat: str, settings: Settings) -> NoReturn:
         # Requests and small jobs come first when the cores are short. On Linux, only threads
         # that start after this call follow it.
         os.nice(5)
-    if not is_cached():
-        log.info("compiling the kernels, which only the first start does: up to a minute")
     pipeline.warm_up()
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()

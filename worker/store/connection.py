@@ -1,5 +1,6 @@
 """The connection to Redis, and the script through which every record is changed."""
 
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -17,9 +18,8 @@ from driftmeans.worker.settings import Settings
 from driftmeans.worker.store.queues import SIZES, open_queue, queue_keys
 
 _SCRIPT_PARTS = ("shared", "datasets", "models", "jobs", "attempts", "upkeep")
-_DISPATCH = "return ops[ARGV[1]](cjson.decode(ARGV[2]))"
-# A full Redis refuses these, and still lets jobs end and be read, canceled and deleted.
-_ADDING_OPS = ("submit", "add_dataset", "put_model")
+_DISPATCH = "return (reads[ARGV[1]] or ops[ARGV[1]] or adds[ARGV[1]])(cjson.decode(ARGV[2]))"
+_SHEBANGS = {"reads": "#!lua flags=no-writes", "ops": "#!lua flags=allow-oom", "adds": "#!lua"}
 
 _REFUSALS: dict[str, tuple[type[problems.Problem], str]] = {
     "blob_lost": (problems.Unavailable, "Redis lost the data as it arrived. Send it again."),
@@ -73,10 +73,10 @@ class Connection:
         folder = files("driftmeans.worker.store") / "lua"
         parts = [(folder / f"{name}.lua").read_text() for name in _SCRIPT_PARTS]
         source = "\n".join([*parts, _DISPATCH])
-        self._script = self._shared.register_script(f"#!lua\n{source}")
-        self._script_even_when_full = self._shared.register_script(
-            f"#!lua flags=allow-oom\n{source}"
-        )
+        self._scripts = {
+            op: self._shared.register_script(f"{_SHEBANGS[kind]}\n{source}")
+            for kind, op in re.findall(r"^function (reads|ops|adds)\.(\w+)", source, re.MULTILINE)
+        }
         self._room = 0.0
         self._room_checked_at = 0.0
 
@@ -94,8 +94,7 @@ class Connection:
         words: list[Any] = [op, orjson.dumps(given)]
         for fields in hashes:
             words += [2 * len(fields), *chain.from_iterable(fields.items())]
-        script = self._script if op in _ADDING_OPS else self._script_even_when_full
-        reply = orjson.loads(script(args=words, client=self.redis))
+        reply = orjson.loads(self._scripts[op](args=words, client=self.redis))
         if "refused" in reply:
             problem, detail = _REFUSALS[reply["refused"]]
             raise problem(detail)

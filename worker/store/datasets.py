@@ -8,7 +8,7 @@ from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs, StoredPart
 from driftmeans.worker.store.connection import Connection
-from driftmeans.worker.store.records import VERSION, DatasetRecord
+from driftmeans.worker.store.records import VERSION, DatasetRecord, check_version
 
 _NO_SUCH_DATASET = "There is no such dataset. It may have been deleted, or have expired."
 
@@ -39,9 +39,11 @@ class Datasets:
         stored = self._connection.run("get_dataset", id=dataset_id, owner=owner)
         if not stored:
             raise NotFound(_NO_SUCH_DATASET)
+        check_version(int(stored["version"]), "dataset")
         return DatasetRecord.model_validate(stored)
 
     def delete(self, owner: str, dataset_id: str) -> None:
+        self.get(owner, dataset_id)
         if not self._connection.commit("delete_dataset", id=dataset_id, owner=owner):
             raise NotFound(_NO_SUCH_DATASET)
 

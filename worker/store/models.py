@@ -9,7 +9,7 @@ from driftmeans.errors import NotFound
 from driftmeans.model import Model
 from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
-from driftmeans.worker.store.records import ModelRecord
+from driftmeans.worker.store.records import ModelRecord, check_version
 
 _NO_SUCH_MODEL = "There is no model of that name. GET /v1/models lists them."
 # Counted as JSON; a parsed model takes two to three times as much.
@@ -80,7 +80,9 @@ class Models:
         entry = self._connection.redis.hget(_key(owner), name)
         if not entry:
             raise NotFound(_NO_SUCH_MODEL)
-        return ModelRecord.model_validate_json(entry).blob
+        record = ModelRecord.model_validate_json(entry)
+        check_version(record.version, "model")
+        return record.blob
 
 
 def _key(owner: str) -> str:

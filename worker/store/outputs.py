@@ -13,6 +13,7 @@ from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs, Parts, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
+from driftmeans.worker.store.records import check_version
 
 Document = Literal["report", "centroids", "picture", "model"]
 
@@ -22,6 +23,7 @@ _DISTANCE = np.dtype("<f8")
 _WHY_NO_RESULT = {
     "queued": "The job is still queued. Ask for it with ?wait=30 to be told when it is done.",
     "running": "The job is still running. Ask for it with ?wait=30 to be told when it is done.",
+    "succeeded": "A newer version of driftmeans stored the result. Upgrade to read it.",
     "failed": "The job failed, and its `error` says why.",
     "canceled": "The job was canceled. Submit it again.",
 }
@@ -53,11 +55,12 @@ class Outputs:
     def find(self, owner: str, job_id: str) -> str:
         """The id of a job's output, without the cost of reading its whole record."""
         fields: list[Any] = self._connection.redis.hmget(
-            f"dm:job:{job_id}", "owner", "status", "output"
+            f"dm:job:{job_id}", "owner", "status", "output", "version"
         )
-        its_owner, status, output = (field.decode() if field else "" for field in fields)
+        its_owner, status, output, version = (field.decode() if field else "" for field in fields)
         if its_owner != owner:
             raise no_such_job()
+        check_version(int(version), "job")
         if not output:
             raise no_result(status)
         return output

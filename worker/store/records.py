@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, Json
 
-from driftmeans.errors import Notice, ProblemDocument
+from driftmeans.errors import NewerVersion, Notice, ProblemDocument
 from driftmeans.options import Arrays, Options
 from driftmeans.results.summary import Result
 from driftmeans.worker.store.queues import Size
@@ -15,6 +15,14 @@ VERSION = 2
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 FINAL: tuple[Status, ...] = ("succeeded", "failed", "canceled")
+
+
+def check_version(version: int, what: str) -> None:
+    if version > VERSION:
+        raise NewerVersion(
+            f"This {what} is stored in format {version}, and this driftmeans reads formats up to "
+            f"{VERSION}. It is left as it is. Upgrade driftmeans to use it."
+        )
 
 
 class Progress(BaseModel):

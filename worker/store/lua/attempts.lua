@@ -43,7 +43,7 @@ end
 function ops.finish(a)
   local job = held(a)
   if not job then return reply(false) end
-  if a.blob and not adopt(a.blob) then return refuse('blob_lost') end
+  if a.blob and not attach_blob(a.blob) then return refuse('blob_lost') end
   observe('run', job.queue, now - job.started_at, a.buckets)
   conclude(job, a.status, a.fields)
   return reply(true)

@@ -13,22 +13,22 @@ end
 
 local function erase_dataset_if_unused(id)
   if call('EXISTS', key('dataset-jobs', id)) == 1 then return false end
-  drop(call('HGET', key('dataset', id), 'blob'))
+  erase_blob(call('HGET', key('dataset', id), 'blob'))
   call('DEL', key('dataset', id))
   call('ZREM', key('expiry', 'datasets'), id)
   return true
 end
 
-function ops.add_dataset(a)
+function adds.add_dataset(a)
   local id = a.record.id
-  if not adopt(a.blob) then return refuse('blob_lost') end
+  if not attach_blob(a.blob) then return refuse('blob_lost') end
   a.record.created_at = now
   save(key('dataset', id), a.record)
   expire_dataset_at(id, now + a.retention)
   return reply(load(key('dataset', id)))
 end
 
-function ops.get_dataset(a)
+function reads.get_dataset(a)
   return reply(load_owned('dataset', a.id, a.owner))
 end
 

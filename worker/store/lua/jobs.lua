@@ -54,8 +54,8 @@ end
 
 local function erase_job(job)
   withdraw(job)
-  drop(job.input)
-  drop(job.output)
+  erase_blob(job.input)
+  erase_blob(job.output)
   if job.dataset_id then call('SREM', key('dataset-jobs', job.dataset_id), job.id) end
   if job.idempotency_key then call('DEL', key('idempotency', job.idempotency_key)) end
   for _, index in ipairs({
@@ -80,7 +80,7 @@ function ops.replay(a)
 end
 
 -- Takes two hashes: the tail of the job's blob, and RQ's entry for the job.
-function ops.submit(a)
+function adds.submit(a)
   local job = a.record
   local earlier = load(key('job', job.id))
   if earlier then return reply(earlier) end
@@ -93,7 +93,7 @@ function ops.submit(a)
   if job.dataset_id and not load_owned('dataset', job.dataset_id, job.owner) then
     return refuse('dataset_gone')
   end
-  if not adopt(a.blob) then return refuse('blob_lost') end
+  if not attach_blob(a.blob) then return refuse('blob_lost') end
 
   job.created_at = now
   job.expires_at = now + job.retention
@@ -111,7 +111,7 @@ function ops.submit(a)
   return reply(load(key('job', job.id)))
 end
 
-function ops.get_job(a)
+function reads.get_job(a)
   return reply(load_owned('job', a.id, a.owner))
 end
 
@@ -125,7 +125,7 @@ end
 function ops.cancel(a)
   local job = load_owned('job', a.id, a.owner)
   if job and not FINAL[job.status] then conclude(job, 'canceled', {}) end
-  return ops.get_job(a)
+  return reads.get_job(a)
 end
 
 function ops.delete_job(a)

@@ -2,12 +2,12 @@
 
 local function drop_model(owner, name)
   local entry = call('HGET', key('models', owner), name)
-  if entry then drop(cjson.decode(entry).blob) end
+  if entry then erase_blob(cjson.decode(entry).blob) end
   return entry ~= false
 end
 
-function ops.put_model(a)
-  if not adopt(a.blob) then return refuse('blob_lost') end
+function adds.put_model(a)
+  if not attach_blob(a.blob) then return refuse('blob_lost') end
   if call('HGET', key('models', a.owner), a.name) == a.entry then return reply(false) end
   local replaced = drop_model(a.owner, a.name)
   call('HSET', key('models', a.owner), a.name, a.entry)

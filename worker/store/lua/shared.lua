@@ -6,7 +6,10 @@
 --
 -- Every op may safely run twice: a client that lost the reply sends it again.
 
-local ops = {}
+-- The table that an op is in says when Redis will run it.
+local reads = {}  -- always, even with a full disk; it cannot write
+local ops = {}    -- even when Redis's memory is full
+local adds = {}   -- only while there is room
 local call = redis.call
 
 -- The server's clock, so that hosts need not agree on the time.
@@ -58,14 +61,14 @@ local function save_hash_argument(name, position)
 end
 
 -- A blob is staged with a time to live, which the record that adopts it lifts.
-local function adopt(blob)
+local function attach_blob(blob)
   if call('HLEN', key('blob', blob.id)) < blob.written then return false end
   save_hash_argument(key('blob', blob.id), 1)
   call('PERSIST', key('blob', blob.id))
   return true
 end
 
-local function drop(blob_id)
+local function erase_blob(blob_id)
   if blob_id then call('UNLINK', key('blob', blob_id)) end
 end
 
@@ -78,6 +81,6 @@ local function refuse(reason)
 end
 
 function ops.discard_blob(a)
-  if call('TTL', key('blob', a.id)) >= 0 then drop(a.id) end
+  if call('TTL', key('blob', a.id)) >= 0 then erase_blob(a.id) end
   return reply()
 end

@@ -78,7 +78,7 @@ function ops.settle_webhook(a)
   return reply()
 end
 
-function ops.census(a)
+function reads.census(a)
   local census = {running = call('ZCARD', LEASES), queued = {}, workers = {}, stats = {}}
   for _, queue in ipairs(a.queues) do
     local alive = 0
