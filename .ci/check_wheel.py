@@ -1,6 +1,6 @@
-"""Builds the wheel, installs it with pip far from the checkout, and uses it as a newcomer would.
+"""Installs the package with pip far from the checkout, and uses it as a newcomer would.
 
-An argument names something else to install, such as git+file:///path/to/the/repository.
+It does so from a wheel, and then from the repository's last commit as a git URL.
 """
 
 import os
@@ -9,20 +9,28 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.harness import Service
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def install(folder: Path) -> Path:
-    if not (sources := sys.argv[1:]):
-        subprocess.run(["uv", "build", "--quiet", "--out-dir", folder, ROOT], check=True)
-        sources = [str(wheel) for wheel in folder.glob("*.whl")]
-    venv = folder / "venv"
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", *sources], check=True)
-    return venv
+USE_THE_LIBRARY = """
+import sys
+from importlib.metadata import files
+from driftmeans import Client, KMeans
+
+names = {file.parts[0] for file in files("driftmeans")} - {".."}
+assert {name for name in names if not name.endswith(".dist-info")} == {"driftmeans"}, names
+rows = [[0, 1], [0, 2], [9, 9]]
+assert KMeans(2).fit_predict(rows).tolist() == [0, 0, 1]
+assert Client(sys.argv[1]).cluster(rows, k=2).labels.tolist() == [0, 0, 1]
+"""
+
+
+def install(venv: Path, *arguments: object) -> None:
+    subprocess.run([venv / "bin/pip", "install", "--quiet", *map(str, arguments)], check=True)
 
 
 def use(service: Service) -> None:
@@ -35,26 +43,41 @@ def use(service: Service) -> None:
         job["links"]["page"],
     ]:
         service.client.get(path).raise_for_status()
-    assert "compiling" in service.log.read_text()
 
 
 def snapshot(folder: Path) -> dict[Path, int]:
     return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
 
 
+def check(venv: Path, folder: Path) -> str:
+    """Run a job and `KMeans` beside a user's own `worker.py` and `service.py`. Returns the log."""
+    folder.mkdir()
+    for name in ("worker", "service"):
+        (folder / f"{name}.py").write_text("raise SystemExit('not a module of driftmeans')")
+    before = snapshot(venv)
+    with (
+        mock.patch.dict(os.environ, PATH=str(venv / "bin")),
+        Service(folder, command=[str(venv / "bin/driftmeans")]) as service,
+    ):
+        use(service)
+        script = [venv / "bin/python", "-c", USE_THE_LIBRARY, service.url]
+        subprocess.run(script, cwd=folder, check=True)
+    assert snapshot(venv) == before, "driftmeans wrote into its installation"
+    return service.log.read_text()
+
+
 def main() -> None:
+    os.environ.pop("PYTHONPATH", None)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        venv = install(folder)
-        # Root can write anywhere, so the check is that nothing was written.
-        subprocess.run(["chmod", "-R", "a-w", venv], check=True)
-        before = snapshot(venv)
-        os.environ.pop("PYTHONPATH", None)
-        os.environ.update(PATH=str(venv / "bin"), XDG_CACHE_HOME=str(folder / "cache"))
-        with Service(folder / "run", command=[str(venv / "bin/driftmeans")]) as service:
-            use(service)
-        assert snapshot(venv) == before, "the service wrote into its installation"
-    print("The installed package starts, runs a job, and serves the docs and the report.")
+        folder, venv = Path(scratch), Path(scratch, "venv")
+        subprocess.run(["uv", "build", "--quiet", "--out-dir", folder, ROOT], check=True)
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        install(venv, *folder.glob("*.whl"))
+        with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")):
+            assert "compiling" in check(venv, folder / "from a wheel").lower()
+            install(venv, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
+            check(venv, folder / "from git")
+    print("From a wheel and from git, the package runs a job and KMeans, and serves its pages.")
 
 
 if __name__ == "__main__":
