@@ -5,28 +5,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftmeans.explain import profiles
+from driftmeans.explain.contrasts import contrasts, traits
 from driftmeans.explain.outliers import outlier_distances
 from driftmeans.explain.picture import picture
+from driftmeans.explain.segments import describe_segments
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.agreement import Agreement
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.scores import score
 from driftmeans.metrics.silhouette import silhouette_sample, silhouettes
-from driftmeans.results.clusters import ClusterProfile, CommonValue, NearRow
+from driftmeans.results.clusters import ClusterProfile, NearRow
 from driftmeans.results.picture import Picture
 from driftmeans.results.report import Confusion
 from driftmeans.results.summary import Metrics
 from driftmeans.tables.table import Table
 
-DESCRIBED_ROLES = ("text", "categorical")
+NEAREST_ROWS = 3
+ROLES_WITH_COMMON_VALUES = ("text", "categorical")
 
 
 @dataclass(frozen=True)
 class Explanation:
     metrics: Metrics
     silhouette_sample_size: int | None
+    profile_sample_size: int | None  # None if the quartiles are of all rows
     clusters: list[ClusterProfile]
     centroids: list[list[float]]
     confusion: Confusion | None
@@ -51,26 +54,34 @@ def explain(
     by_cluster = silhouettes(groups, drawn, control)
     metrics, confusion = _agreement(score(groups, by_cluster, control), groups, numbers, prepared)
     ordered = [np.sort(distances) for distances in groups.distances]
-    contrasts = profiles.contrasts(groups)
+    contrast = contrasts(groups)
     nearest = _nearest_rows(groups, ordered, prepared)
-    common = _common_values(groups, table, prepared, control)
+    segments = describe_segments(
+        groups,
+        numbers=numbers,
+        table=table,
+        prepared=prepared,
+        given_names=given_names or {},
+        control=control,
+    )
+    profiles = segments.profiles
+    texts = {c.name for c in prepared.columns if c.role in ROLES_WITH_COMMON_VALUES}
+    common = {
+        name: shares.common
+        for j, shares in profiles.shares.items()
+        if (name := profiles.variables[j].name) in texts
+    }
     centroids = encoder.to_data_units(groups.centroids)
     # Undoing the offset would leave 1e-17 where a whole cluster holds 0.
     centroids[np.abs(centroids) < 8 * np.spacing(np.abs(encoder.offset))] = 0
-    categories = {
-        f"{column.name}={value}": (column.name, value)
-        for column in encoder.inputs
-        for value in column.categories or ()
-    }
 
     def profile(c: int) -> ClusterProfile:
         control.check()
         centroid = dict(zip(encoder.features, centroids[c].tolist(), strict=True))
-        traits = profiles.traits(contrasts[c], encoder.features)
         return ClusterProfile(
             cluster=numbers[c],
-            name=(given_names or {}).get(numbers[c], f"Cluster {numbers[c]}"),
-            description=profiles.describe(traits, centroid, categories),
+            name=segments.names[c],
+            description=segments.descriptions[c],
             size=groups.sizes[c],
             share=groups.shares[c],
             stability=None if stability is None or np.isnan(stability[c]) else stability[c],
@@ -79,18 +90,21 @@ def explain(
             mean_distance=groups.reaches[c],
             silhouette=by_cluster[c] if by_cluster is not None and groups.shares[c] else None,
             centroid=centroid,
-            distinguishing_features=traits,
+            distinguishing_features=traits(contrast[c], encoder.features),
             common_values={name: values[c] for name, values in common.items()},
             nearest_rows=nearest[c],
+            profile=profiles.entries(c),
+            rule=segments.rules[c],
         )
 
     return Explanation(
         metrics=metrics,
         silhouette_sample_size=None if by_cluster is None else len(drawn.rows),
+        profile_sample_size=profiles.sample_size,
         clusters=[profile(c) for c in order.tolist()],
         centroids=centroids[order].tolist(),
         confusion=confusion,
-        picture=picture(groups, drawn, contrasts, numbers=numbers, encoder=encoder),
+        picture=picture(groups, drawn, contrast, numbers=numbers, encoder=encoder),
         outlier_distances=outlier_distances(ordered),
     )
 
@@ -115,23 +129,16 @@ def _nearest_rows(
         return NearRow(row=row, id=name if plain else str(name), distance=distance)
 
     return [
-        [near_row(members[i], distances[i]) for i in profiles.nearest(distances, rising).tolist()]
+        [near_row(members[i], distances[i]) for i in _nearest(distances, rising).tolist()]
         for members, distances, rising in zip(
             groups.members, groups.distances, ordered, strict=True
         )
     ]
 
 
-def _common_values(
-    groups: ClusterGroups, table: Table, prepared: Prepared, control: Control
-) -> dict[str, list[list[CommonValue]]]:
-    found = {}
-    for column in prepared.columns:
-        if column.role in DESCRIBED_ROLES:
-            control.check()
-            codes, names = table.categories(column.name)
-            codes = codes if prepared.kept is None else codes[prepared.kept]
-            found[column.name] = [
-                profiles.common_values(codes[members], names) for members in groups.members
-            ]
-    return found
+def _nearest(distances: Floats, ordered: Floats) -> Indices:
+    """The places of the few smallest distances, given the same distances sorted."""
+    if not len(distances):
+        return np.empty(0, np.intp)
+    close = np.flatnonzero(distances <= ordered[:NEAREST_ROWS][-1])
+    return close[np.argsort(distances[close], kind="stable")[:NEAREST_ROWS]]

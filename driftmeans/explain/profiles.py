@@ -1,82 +1,166 @@
-"""What each cluster is like, in numbers and in words."""
+"""Each cluster beside all rows, on every column."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from driftmeans.explain.ranks import RankSummary, summarise_ranks
+from driftmeans.explain.shares import ValueShares, value_shares
+from driftmeans.explain.variables import Variable
+from driftmeans.explain.wording import iso_date
+from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
-from driftmeans.results.clusters import CommonValue, Trait
+from driftmeans.metrics.sampling import Sample, sample
+from driftmeans.results.clusters import (
+    CategoryProfile,
+    ColumnProfile,
+    NumberProfile,
+    OverRepresented,
+    Quartiles,
+)
 
-TRAITS, WORDS, NEAREST_ROWS, COMMON_VALUES = 5, 3, 3, 3
-# In standard deviations: worth listing, worth a "slightly", and worth saying outright.
-FAINT, SLIGHT, CLEAR = 0.1, 0.25, 0.5
-
-
-def contrasts(groups: ClusterGroups) -> Floats:
-    """By cluster and feature: standard deviations from the mean of all rows."""
-    total, centre = groups.mass.sum(), groups.grand_mean
-    gaps = np.where(groups.mass[:, None] > 0, groups.means - centre, 0)
-    variance = (groups.scatter / total + groups.shares[:, None] * gaps**2).sum(axis=0)
-    deviation = np.sqrt(variance)
-    # A feature that varies only by rounding sets nothing apart.
-    varies = deviation > 8 * np.spacing(np.abs(centre))
-    return np.asarray(gaps / np.where(varies, deviation, np.inf))
+# Quartiles are exact up to this size. A larger table is sampled, cluster by cluster.
+EXACT_ROWS, EXACT_CELLS = 100_000, 1_000_000
+SAMPLED_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 300_000, 1_000, 50_000
+# With more pairs of a cluster and a column, each cluster lists only its most telling columns.
+MOST_ENTRIES, FEWEST_COLUMNS = 20_000, 3
 
 
-def traits(contrast: Floats, features: Sequence[str]) -> list[Trait]:
-    strengths = np.abs(contrast)
-    return [
-        Trait(
-            feature=features[j],
-            direction="high" if contrast[j] > 0 else "low",
-            strength=strengths[j],
+@dataclass(frozen=True)
+class Profiles:
+    """Clusters are in the partition's order, and columns are indices into `variables`."""
+
+    variables: list[Variable]
+    cluster_shares: Floats
+    drawn: Sample  # the rows behind `ranks`
+    ranks: RankSummary
+    places: dict[int, int]  # where each numeric column stands in `ranks`
+    shares: dict[int, ValueShares]  # for each other column
+
+    @property
+    def sample_size(self) -> int | None:
+        return len(self.drawn.index) if self.places and not self.drawn.whole else None
+
+    @cached_property
+    def strengths(self) -> Floats:
+        """By cluster and column: standard deviations between the cluster and the other rows.
+        Numbers have a sign. Categories count by the value that stands out most."""
+        found = np.zeros((len(self.cluster_shares), len(self.variables)))
+        found[:, list(self.places)] = self.ranks.contrast[:-1]
+        for j, shares in self.shares.items():
+            found[:, j] = [
+                max(map(excess, values), default=0) for values in shares.over_represented
+            ]
+        return found / np.maximum(1 - self.cluster_shares, 1e-9)[:, None]
+
+    @cached_property
+    def telling_columns(self) -> list[int]:
+        """Those that steered. Where only vectors did, the others can still describe the rows."""
+        steering = [j for j, variable in enumerate(self.variables) if variable.steers]
+        return steering or [j for j, variable in enumerate(self.variables) if variable.may_name]
+
+    def entries(self, cluster: int) -> dict[str, ColumnProfile]:
+        columns: range | list[int] = range(len(self.variables))
+        most = max(MOST_ENTRIES // len(self.cluster_shares), FEWEST_COLUMNS)
+        if len(columns) > most:
+            columns = sorted(np.argsort(-np.abs(self.strengths[cluster]))[:most].tolist())
+        statistics = self.statistics(cluster)
+        return {self.variables[j].name: self._entry(cluster, j, statistics) for j in columns}
+
+    def statistics(self, cluster: int) -> list[list[float]]:
+        """For each numeric column, the fields of RankSummary. Cluster -1 is all rows."""
+        statistics: list[list[float]] = self._table[cluster].tolist()
+        return statistics
+
+    @cached_property
+    def _table(self) -> Floats:
+        return np.array(self.ranks).transpose(1, 2, 0)
+
+    @cached_property
+    def _overall(self) -> dict[int, Quartiles]:
+        statistics = self.statistics(-1)
+        return {
+            j: Quartiles(**_quartiles(self.variables[j], statistics[place]))
+            for j, place in self.places.items()
+        }
+
+    def _entry(self, cluster: int, j: int, statistics: list[list[float]]) -> ColumnProfile:
+        if j in self.shares:
+            found = self.shares[j].over_represented[cluster]
+            return CategoryProfile(kind="category", over_represented=found)
+        variable, own = self.variables[j], statistics[self.places[j]]
+        return NumberProfile(
+            **_quartiles(variable, own),
+            kind="date" if variable.kind == "date" else "number",
+            overall=self._overall[j],
+            contrast=own[RankSummary._fields.index("contrast")],
         )
-        for j in np.argsort(-strengths, kind="stable")[:TRAITS].tolist()
-        if strengths[j] >= FAINT
-    ]
 
 
-def describe(
-    found: list[Trait], centroid: Mapping[str, float], categories: Mapping[str, tuple[str, str]]
-) -> str:
-    """One line. `categories` gives the column and the value of each one-hot feature."""
-    telling = [t for t in found if t.strength >= CLEAR] or [
-        t for t in found if t.strength >= SLIGHT
-    ]
-    # "mostly north" makes "rarely south" needless.
-    named = {
-        categories[t.feature][0]
-        for t in telling
-        if t.feature in categories and t.direction == "high"
-    }
-    phrases = []
-    for trait in telling:
-        if trait.feature not in categories:
-            degree = "" if trait.strength >= CLEAR else "slightly "
-            phrases.append(f"{degree}{trait.direction} {trait.feature}")
-            continue
-        column, value = categories[trait.feature]
-        if trait.direction == "high":
-            often = "mostly" if centroid[trait.feature] > 0.5 else "more often"
-            phrases.append(f"{column} {often} {value}")
-        elif column not in named:
-            phrases.append(f"{column} less often {value}")
-    return " ".join(", ".join(phrases[:WORDS]).split()) or "close to the average"
+def profile_sample(groups: ClusterGroups, *, numeric_columns: int) -> Sample:
+    """The rows that quartiles are taken of."""
+    size, width = len(groups.labels), max(numeric_columns, 1)
+    if size > EXACT_ROWS or size * width > EXACT_CELLS:
+        size = min(max(SAMPLED_CELLS // width, FEWEST_SAMPLED_ROWS), MOST_SAMPLED_ROWS)
+    return sample_rows(groups, size=size, at_least=min(max(size // len(groups.mass), 8), 1_000))
 
 
-def nearest(distances: Floats, ordered: Floats) -> Indices:
-    """The places of the few smallest distances, given the same distances sorted."""
-    if not len(distances):
-        return np.empty(0, np.intp)
-    close = np.flatnonzero(distances <= ordered[:NEAREST_ROWS][-1])
-    return close[np.argsort(distances[close], kind="stable")[:NEAREST_ROWS]]
+def profile_clusters(
+    variables: list[Variable],
+    groups: ClusterGroups,
+    drawn: Sample,
+    kept: Indices | None,
+    control: Control,
+) -> Profiles:
+    k = len(groups.mass)
+    numeric = [j for j, variable in enumerate(variables) if variable.is_numeric]
+    rows = drawn.index if kept is None else kept[drawn.index]
+    values = np.empty((len(numeric), len(rows)))
+    for place, j in enumerate(numeric):
+        control.check()
+        values[place] = variables[j].read(rows)
+        if variables[j].kind == "longitude":
+            values[place] = unwrap_longitudes(values[place])
+    ranks = summarise_ranks(values, drawn.labels, drawn.copies, k=k, control=control)
+    shares = {}
+    for j, variable in enumerate(variables):
+        if not variable.is_numeric:
+            control.check()
+            shares[j] = value_shares(variable, groups, kept)
+    places = {j: place for place, j in enumerate(numeric)}
+    return Profiles(variables, groups.shares, drawn, ranks, places, shares)
 
 
-def common_values(codes: NDArray[np.int32], names: list[str]) -> list[CommonValue]:
-    """The commonest of a cluster's values in one text column. A code of -1 is a missing one."""
-    values, counts = np.unique(codes[codes >= 0], return_counts=True)
-    return [
-        CommonValue(value=names[values[i]], count=counts[i], share=counts[i] / len(codes))
-        for i in np.argsort(-counts, kind="stable")[:COMMON_VALUES].tolist()
-    ]
+def sample_rows(groups: ClusterGroups, *, size: int, at_least: int) -> Sample:
+    """A sample that leaves the encoded rows where they are."""
+    return sample(replace(groups, rows=groups.rows[:, :0]), size=size, at_least=at_least)
+
+
+def excess(value: OverRepresented) -> float:
+    """Standard deviations above all rows. A value that few of the cluster's rows have does not
+    describe it, however rare it is elsewhere, and so counts for less."""
+    variance = max(value.overall_share * (1 - value.overall_share), 1e-9)
+    return float((value.share - value.overall_share) / variance**0.5 * min(1, 2 * value.share))
+
+
+def unwrap_longitudes(longitudes: Floats) -> Floats:
+    """Where the places lie across the 180th meridian, count on past it: −179 becomes 181."""
+    known = np.sort(longitudes[~np.isnan(longitudes)])
+    steps = np.diff(known)
+    if not len(steps) or steps.max() <= max(known[0] + 360 - known[-1], 90):
+        return longitudes
+    return np.where(longitudes <= known[steps.argmax()], longitudes + 360, longitudes)
+
+
+def _quartiles(variable: Variable, statistics: list[float]) -> dict[str, Any]:
+    q1, median, q3, mean, missing, *_ = statistics
+    values: list[float | str | None] = [q1, median, q3, mean]
+    if median != median:
+        values = [None] * 4
+    elif variable.kind == "date":
+        values = [iso_date(round(days * 86_400) / 86_400) for days in (q1, median, q3, mean)]
+    elif variable.kind == "longitude":
+        values = [degrees - 360 * (degrees > 180) for degrees in (q1, median, q3, mean)]
+    return dict(zip(("q1", "median", "q3", "mean"), values, strict=True), missing=missing)

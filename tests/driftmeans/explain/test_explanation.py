@@ -41,7 +41,7 @@ def test_a_profile_agrees_with_the_clusters_rows(customers):
 def test_categories_are_described_in_words(customers):
     outcome = run(customers, k=2, features=["income"], categorical=["city"])
     turku = outcome.report.clusters[outcome.labels[-1]]
-    assert sorted(turku.description.split(", ")) == ["city mostly Turku", "low income"]
+    assert sorted(turku.description.split(", ")) == ["city Turku", "low income"]
 
 
 def test_one_cluster_has_nothing_to_stand_out_from(customers):

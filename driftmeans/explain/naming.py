@@ -1,0 +1,150 @@
+"""A short name and a one-line description for each cluster, none of them like another's."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from driftmeans.explain.phrases import CLEAR, NARROW, Phrase, phrase, typical_value
+from driftmeans.explain.profiles import Profiles
+from driftmeans.explain.wording import shorten_all
+
+NAME_PHRASES, DESCRIPTION_PHRASES = 2, 3
+# A name takes a second phrase only if it stays this short, and never grows past the longest.
+SHORT_NAME, LONGEST_NAME = 44, 60
+AVERAGE = "close to the average"
+_COLUMN_IN_NAME, _COLUMN_IN_DESCRIPTION = 26, 60
+_UNIT = re.compile(r"(?<=\S)\s*(\([^()]*\)|\[[^\[\]]*\])$")
+
+
+class Namer:
+    """Clusters are in the partition's order. Phrases are written in the order of their columns,
+    so that two texts cannot differ by their order alone."""
+
+    def __init__(self, profiles: Profiles, numbers: list[int]) -> None:
+        self._profiles, self._numbers = profiles, numbers
+        self._columns = profiles.telling_columns
+        self._phrases = self._strongest_phrases()
+        names = [profiles.variables[j].name for j in self._columns]
+        full, short = shorten_all(names, _COLUMN_IN_DESCRIPTION), _short_column_names(names)
+        self._full = {j: full[name] for j, name in zip(self._columns, names, strict=True)}
+        self._short = {j: short[name] for j, name in zip(self._columns, names, strict=True)}
+
+    def names(self, given: Mapping[int, str]) -> list[str]:
+        """A cluster whose number is in `given` keeps that name."""
+        chosen = []
+        for found in self._phrases:
+            fits = len(self._name(found[:NAME_PHRASES])) <= SHORT_NAME
+            chosen.append(found[: NAME_PHRASES if fits else 1])
+        own = self._tell_apart(chosen, self._name, LONGEST_NAME)
+        taken = {given[number].casefold() for number in self._numbers if number in given}
+        names = []
+        for number, name in zip(self._numbers, own, strict=True):
+            if len(self._numbers) == 1:
+                name = "All rows"
+            name = name or ("Average" if self._columns_steered else f"Cluster {number}")
+            while number not in given and name.casefold() in taken:
+                name = f"{name} ({number})"
+            names.append(given.get(number, name))
+            taken.add(names[-1].casefold())
+        return names
+
+    def descriptions(self, fallback: Callable[[int], str]) -> list[str]:
+        """`fallback` describes a cluster of vectors that no column sets apart."""
+        chosen = [found[:DESCRIPTION_PHRASES] for found in self._phrases]
+        taken: set[str] = set()
+        descriptions = []
+        for c, text in enumerate(self._tell_apart(chosen, self._description, 300)):
+            if not text:
+                text = AVERAGE if self._columns_steered or len(chosen) == 1 else fallback(c)
+            descriptions.append(f"{text} (cluster {self._numbers[c]})" if text in taken else text)
+            taken.add(text)
+        return descriptions
+
+    @property
+    def _columns_steered(self) -> bool:
+        return bool(self._columns) and self._profiles.variables[self._columns[0]].steers
+
+    def _strongest_phrases(self) -> list[list[Phrase]]:
+        profiles = self._profiles
+        promise = np.abs(profiles.strengths)
+        numeric = list(profiles.places)
+        narrow = (profiles.ranks.spread[:-1] < NARROW) * CLEAR
+        promise[:, numeric] = np.maximum(promise[:, numeric], narrow)
+        best = np.argsort(-promise[:, self._columns], kind="stable")[:, : 2 * DESCRIPTION_PHRASES]
+        phrases = []
+        for c, places in enumerate(best.tolist()):
+            columns = [self._columns[place] for place in places]
+            said = (phrase(profiles, c, j, float(profiles.strengths[c, j])) for j in columns)
+            found = sorted(filter(None, said), key=lambda said: -said.strength)
+            phrases.append([said for said in found if said.strength >= CLEAR] or found)
+        return phrases
+
+    def _tell_apart(
+        self, chosen: list[list[Phrase]], write: Callable[[list[Phrase]], str], longest: int
+    ) -> list[str]:
+        """Where texts are alike, say more: first another phrase, and then typical values."""
+        texts = list(map(write, chosen))
+        for digits in (None, 2, 3, 5) if self._columns_steered else (None,):
+            alike: dict[str, list[int]] = {}
+            for c, text in enumerate(texts):
+                alike.setdefault(text.casefold(), []).append(c)
+            if len(alike) == len(texts):
+                break
+            for group in (group for group in alike.values() if len(group) > 1):
+                if digits is None:
+                    longer = [self._phrases[c][: len(chosen[c]) + 1] for c in group]
+                else:
+                    longer = self._with_typical_values(group, chosen, digits)
+                # Phrases give way from the weakest up, but the one just added stays.
+                for phrases in longer:
+                    while len(phrases) > 1 and len(write(phrases)) > longest:
+                        del phrases[-2]
+                written = list(map(write, longer))
+                if len(set(written)) > (1 if digits else len(group) - 1):
+                    for c, phrases, text in zip(group, longer, written, strict=True):
+                        chosen[c], texts[c] = phrases, text
+        return texts
+
+    def _with_typical_values(
+        self, group: list[int], chosen: list[list[Phrase]], digits: int
+    ) -> list[list[Phrase]]:
+        """Add the value of the column in which the group's clusters differ most."""
+        strengths = self._profiles.strengths[group][:, self._columns]
+        j = self._columns[int(strengths.std(axis=0).argmax())]
+        longer = []
+        for c in group:
+            value = typical_value(self._profiles, c, j, digits)
+            others = [said for said in chosen[c] if said.column != j]
+            longer.append([*others, value] if value else list(chosen[c]))
+        return longer
+
+    def _name(self, phrases: list[Phrase]) -> str:
+        text = _joined([said.short.format(self._short[said.column]) for said in sorted(phrases)])
+        # A column's name keeps its case where that is part of the spelling, as in pH.
+        return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+    def _description(self, phrases: list[Phrase]) -> str:
+        return _joined([said.full.format(self._full[said.column]) for said in sorted(phrases)])
+
+
+def _joined(phrases: list[str]) -> str:
+    """With `north` and `east` as `north-east`."""
+    phrases = list(dict.fromkeys(phrases))
+    ups = [word for word in phrases if word in ("north", "south")]
+    sides = [word for word in phrases if word in ("east", "west")]
+    if ups and sides:
+        phrases[phrases.index(ups[0])] = f"{ups[0]}-{sides[0]}"
+        phrases.remove(sides[0])
+    elif (ups or sides) and "central" in phrases:
+        phrases.remove("central")
+    return ", ".join(phrases)
+
+
+def _short_column_names(names: list[str]) -> dict[str, str]:
+    """Without units and underscores, as long as that keeps them apart."""
+    plain = [_UNIT.sub("", name).replace("_", " ").strip() or name for name in names]
+    if len(set(plain)) < len(names):
+        plain = names
+    short = shorten_all(plain, _COLUMN_IN_NAME)
+    return {name: short[text] for name, text in zip(names, plain, strict=True)}

@@ -1,0 +1,95 @@
+"""Clusters as people talk about them: names, descriptions, profiles and rules."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftmeans.explain.naming import Namer
+from driftmeans.explain.profiles import Profiles, profile_clusters, profile_sample
+from driftmeans.explain.rules import find_rules
+from driftmeans.explain.variables import Variable, described_columns, read_variables
+from driftmeans.features.preparing import Prepared
+from driftmeans.kernels.control import Control
+from driftmeans.metrics.groups import ClusterGroups, Indices, group_rows
+from driftmeans.results.clusters import Rule
+from driftmeans.tables.table import Table
+
+# A job whose time is up still gets this long for its rules, which is enough for most.
+GRACE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Segments:
+    """In the partition's order."""
+
+    profiles: Profiles
+    names: list[str]
+    descriptions: list[str]
+    rules: list[Rule | None]
+
+
+class _OutOfTime(Exception):
+    """The rules are given up."""
+
+
+def describe_segments(
+    groups: ClusterGroups,
+    *,
+    numbers: Indices,
+    table: Table,
+    prepared: Prepared,
+    given_names: Mapping[int, str],
+    control: Control,
+) -> Segments:
+    columns, kept = described_columns(table, prepared), prepared.kept
+    drawn = profile_sample(groups, numeric_columns=sum(c.kind != "text" for c, _ in columns))
+    sampled = drawn.index if kept is None else kept[drawn.index]
+    variables = read_variables(table, columns, prepared.encoder, sampled, control)
+    profiles = profile_clusters(variables, groups, drawn, kept, control)
+    namer = Namer(profiles, numbers.tolist())
+    try:
+        rules = find_rules(profiles, groups, kept, control, _time_check(control))
+    except _OutOfTime:
+        rules = [None] * len(numbers)
+    return Segments(
+        profiles=profiles,
+        names=namer.names(given_names),
+        descriptions=namer.descriptions(_by_size_and_spread(groups)),
+        rules=rules,
+    )
+
+
+def _time_check(control: Control) -> Callable[[], None]:
+    started = time.monotonic()
+
+    def check() -> None:
+        control.check()
+        if control.expired and time.monotonic() - started > GRACE_SECONDS:
+            raise _OutOfTime
+
+    return check
+
+
+def _by_size_and_spread(groups: ClusterGroups) -> Callable[[int], str]:
+    """All that can be said of a cluster of vectors, whose single dimensions mean nothing."""
+    usual = float((groups.shares * groups.reaches).sum())
+
+    def describe(c: int) -> str:
+        reach, rows = groups.reaches[c], int(groups.sizes[c])
+        shape = "tight " if reach < 0.9 * usual else "loose " if reach > 1.1 * usual else ""
+        return "a single row" if rows == 1 else f"a {shape}group of {rows:,} similar rows"
+
+    return describe
+
+
+def warm_up() -> None:
+    """Compile, or load, the kernels behind profiles and rules."""
+    control, rows = Control(), np.eye(3, 1)
+    labels = np.array([0, 1, 1], np.int32)
+    groups = group_rows(rows, labels, np.ones(3), np.zeros((2, 1)), weights=None, control=control)
+    variables = [Variable("x", "number", steers=True, cells=rows[:, 0])]
+    drawn = profile_sample(groups, numeric_columns=1)
+    profiles = profile_clusters(variables, groups, drawn, None, control)
+    find_rules(profiles, groups, None, control, control.check)
