@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, Json
+from pydantic import AliasChoices, BaseModel, Field, Json
 
 from driftmeans.errors import NewerVersion, Notice, ProblemDocument
 from driftmeans.options import Arrays, Options
@@ -48,7 +48,7 @@ class JobRecord(BaseModel):
     progress: Json[Progress] = Progress(stage="queued")
     options: Json[Options]
     # As they were written, by whichever version: the resolved options so far.
-    stored_options: Json[dict[str, Any]] = Field(validation_alias="options")
+    stored_options: Json[dict[str, Any]] = Field(validation_alias=AliasChoices("options"))
     warnings: Json[list[Notice]]
     error: Json[ProblemDocument] | None = None
     result: Json[Result] | None = None
