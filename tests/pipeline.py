@@ -20,7 +20,7 @@ def run(data, *, reference=None, control=None, on_stage=lambda stage: None, **op
     arrays = {name: options.pop(name) for name in Arrays.model_fields if name in options}
     return cluster(
         table(data),
-        Options(match="earlier" if reference else None, **options),
+        Options(match="earlier", **options) if reference else Options(**options),
         Arrays(**arrays),
         limits=Limits(),
         reference=reference,
@@ -53,3 +53,28 @@ def grouped(rows, centroids, weights=None, control=None):
 
 def codes(outcome):
     return {warning.code for warning in outcome.warnings}
+
+
+def grid(k):
+    """Centres for k clear blobs in two dimensions."""
+    return [[12 * (i % 5), 12 * (i // 5)] for i in range(k)]
+
+
+def noise(kind, rows, width, seed=0):
+    """One hump, with the named tails and correlations."""
+    rng = np.random.default_rng(seed)
+    normal = rng.normal(size=(rows, width))
+    correlated = 0.5 * normal + rng.normal(size=(rows, 1))
+    return {
+        "normal": normal,
+        "uniform": rng.random((rows, width)),
+        "correlated": correlated,
+        "log-normal": np.exp(1.5 * normal),
+        "correlated log-normal": np.exp(correlated),
+        "heavy-tailed": correlated / np.sqrt(rng.chisquare(3, (rows, 1))),
+        "counts": rng.poisson(3, (rows, width)).astype(float),
+    }[kind]
+
+
+NOISES = ["normal", "uniform", "correlated", "log-normal", "correlated log-normal"]
+NOISES += ["heavy-tailed", "counts"]

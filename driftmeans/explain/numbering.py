@@ -3,23 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from driftmeans.errors import InvalidOption, Notice
+from driftmeans.explain.counterparts import counterparts
 from driftmeans.features.encoder import Encoder
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.nearest import assign
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.model import Model
 from driftmeans.results.report import ClusterDrift, Drift
 from driftmeans.tables.names import listed
 
 MOVED_FEATURES = 5
-# A centroid that moved less than this share of its cluster's spread has stayed where it was.
-STAYED = 0.5
-# Clusters paired in one go. Pairing takes cubic time, and cannot be canceled half way.
-BATCH = 1_000
 
 
 def check_comparable(reference: Model, *, inputs: list[str], cosine: bool) -> list[Notice]:
@@ -64,8 +58,9 @@ def match(
     control: Control,
 ) -> Match:
     """Give clusters their counterparts' numbers, and fresh ones to the rest in order of rank."""
-    features, now, before, divisor = _common_space(groups.centroids, encoder, reference)
-    partners = _pair(now, before, groups.reaches, control)
+    ours, before, divisor = _common_space(encoder, reference)
+    features, now = [encoder.features[j] for j in ours], groups.centroids.take(ours, axis=1)
+    partners, overlaps = counterparts(groups, ours, before, control)
     paired, unpaired = np.flatnonzero(partners >= 0), np.flatnonzero(partners < 0)
     numbers = np.take(reference.clusters, partners)
     fresh = reference.next_cluster + np.arange(len(unpaired))
@@ -79,6 +74,7 @@ def match(
         return ClusterDrift(
             cluster=reference.clusters[old],
             shift=np.hypot.reduce(step, initial=0),
+            overlap=overlaps[new],
             share=groups.shares[new],
             previous_share=reference.shares[old],
             share_change=groups.shares[new] - reference.shares[old],
@@ -94,9 +90,7 @@ def match(
     return Match(numbers, reference.next_cluster + len(unpaired), drift)
 
 
-def _common_space(
-    centroids: Floats, encoder: Encoder, reference: Model
-) -> tuple[list[str], Floats, Floats, Floats]:
+def _common_space(encoder: Encoder, reference: Model) -> tuple[list[int], Floats, Floats]:
     """Both sets of centroids in this job's scaled space, over the features that they share."""
     places = {feature: j for j, feature in enumerate(reference.encoder.features)}
     ours = [j for j, feature in enumerate(encoder.features) if feature in places]
@@ -115,26 +109,4 @@ def _common_space(
             raise InvalidOption(
                 "The clusters given as `match` lie too far from this data to be compared with it."
             )
-    return features, centroids.take(ours, axis=1), before, divisor
-
-
-def _pair(now: Floats, before: Floats, spreads: Floats, control: Control) -> Indices:
-    """Each cluster's counterpart, or -1: the one-to-one pairing of least squared distance, which
-    sees through a shift that all have in common.
-
-    Clusters that stayed where they were are paired first. Otherwise one that vanishes on the left
-    while another appears on the right would move every number between them along by one."""
-    nearest, squared = assign(now, before, control)
-    mutual = assign(before, now, control)[0][nearest] == np.arange(len(now))
-    partners = np.where(mutual & (squared <= (STAYED * spreads) ** 2), nearest, -1).astype(np.intp)
-    nearest_first = np.argsort(squared, kind="stable")
-    free = nearest_first[partners[nearest_first] < 0]
-    for start in range(0, len(free), BATCH):
-        batch, vacant = free[start : start + BATCH], np.setdiff1d(np.arange(len(before)), partners)
-        costs, places = np.empty((len(batch), len(vacant))), before[vacant]
-        for i, c in enumerate(batch):
-            control.check()
-            costs[i] = cdist(now[c, None], places, "sqeuclidean")
-        rows, columns = linear_sum_assignment(costs)
-        partners[batch[rows]] = vacant[columns]
-    return partners
+    return ours, before, divisor

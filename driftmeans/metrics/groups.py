@@ -33,6 +33,8 @@ class ClusterGroups:
     centroids: Floats
     copies: Floats | None  # how many rows each row counts as, if not 1
     unit: float  # the weight of one copy
+    order: Indices  # the rows by cluster: cluster c has those from starts[c] to starts[c + 1]
+    starts: Indices
     members: list[Indices]  # by cluster: its rows, in order
     distances: list[Floats]  # by cluster: from each member to the centroid
     sizes: Indices  # by cluster: its rows, of any weight
@@ -47,6 +49,12 @@ class ClusterGroups:
     @cached_property
     def shares(self) -> Floats:
         return np.asarray(self.mass / self.mass.sum())
+
+    @property
+    def has_silhouette(self) -> bool:
+        """It is undefined with one cluster, and with a cluster for each row."""
+        filled = np.count_nonzero(self.mass)
+        return bool(filled > 1 and (filled < len(self.order) or self.mass.max() > 1))
 
     @cached_property
     def grand_mean(self) -> Floats:
@@ -85,6 +93,8 @@ def group_rows(
         centroids=centroids,
         copies=None if weights is None else copies,
         unit=unit,
+        order=order,
+        starts=starts,
         members=[order[start:stop] for start, stop in spans],
         distances=[grouped[start:stop] for start, stop in spans],
         sizes=np.diff(starts) if weights is None else np.bincount(labels, minlength=k),

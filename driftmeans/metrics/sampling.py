@@ -8,46 +8,54 @@ from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 
 
 @dataclass(frozen=True)
-class Sample:
+class Drawn:
     """Rows in cluster order: cluster c has those from starts[c] to starts[c + 1]."""
 
     index: Indices
-    rows: Floats
     starts: Indices
     hits: Floats  # how often each row was drawn; its copies, in a cluster that was taken whole
     copies: Floats  # how many of the data's rows it stands for
-    whole: bool
 
     @property
     def labels(self) -> Indices:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
+@dataclass(frozen=True)
+class Sample(Drawn):
+    """Drawn rows with their values."""
+
+    rows: Floats
+    whole: bool
+
+
 def sample(groups: ClusterGroups, *, size: int, at_least: int) -> Sample:
+    drawn = draw(groups, size=size, at_least=at_least)
+    rows = groups.rows[drawn.index].astype(np.float64, copy=False)
+    return Sample(**vars(drawn), rows=rows, whole=len(rows) == len(groups.order))
+
+
+def draw(groups: ClusterGroups, *, size: int, at_least: int) -> Drawn:
     """About `size` rows, shared out by weight, but `at_least` from each cluster."""
-    counts = np.array([len(members) for members in groups.members])
+    if len(groups.order) <= size:
+        index, hits = _take(groups.order.astype(np.intp), groups.copies)
+        return Drawn(index, groups.starts, hits, hits)
     quotas = np.maximum(size * groups.shares, at_least).astype(np.intp)
-    whole = bool(counts.sum() <= size or (counts <= quotas).all())
-    rng = None if whole else np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     drawn = [
         _take(members, groups.copies)
-        if rng is None or len(members) <= quota
+        if len(members) <= quota
         else _draw(members, groups.copies, quota, rng)
         for members, quota in zip(groups.members, quotas.tolist(), strict=True)
     ]
-    index = np.concatenate([members for members, _ in drawn])
-    return Sample(
-        index=index,
-        rows=groups.rows[index].astype(np.float64, copy=False),
-        starts=np.cumsum([0] + [len(members) for members, _ in drawn]),
-        hits=np.concatenate([hits for _, hits in drawn]),
-        copies=np.concatenate(
-            [
-                hits * (mass / (hits.sum() or 1))
-                for (_, hits), mass in zip(drawn, groups.mass, strict=True)
-            ]
-        ),
-        whole=whole,
+    counts = [len(members) for members, _ in drawn]
+    hits = np.concatenate([hits for _, hits in drawn])
+    labels = np.repeat(np.arange(len(counts)), counts)
+    return Drawn(
+        index=np.concatenate([members for members, _ in drawn], dtype=np.intp),
+        hits=hits,
+        copies=hits * groups.mass[labels] / np.bincount(labels, hits)[labels],
+        starts=np.cumsum([0, *counts]),
     )
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.threads import spread
 from driftmeans.metrics.groups import ClusterGroups, Floats
@@ -40,7 +41,9 @@ def _calinski_harabasz(groups: ClusterGroups) -> float | None:
 
 
 def _separation(groups: ClusterGroups, control: Control) -> tuple[float, float | None]:
-    """The smallest squared distance between two centroids, and the Davies-Bouldin index."""
+    """The smallest squared distance between two centroids, and the Davies-Bouldin index.
+
+    Both compare all pairs of clusters, so with many clusters the time may run out first."""
     filled = groups.mass > 0
     centroids, means = groups.centroids[filled], groups.means[filled]
     spreads = groups.spreads[filled]
@@ -49,16 +52,19 @@ def _separation(groups: ClusterGroups, control: Control) -> tuple[float, float |
     closest, worst = np.empty(len(means)), np.empty(len(means))
 
     def compare(i: int) -> None:
-        control.check()
+        ChunkRunner(control, timed=len(means) > BLOCK).check()
         block = slice(i * BLOCK, (i + 1) * BLOCK)
-        gaps = _to_others(centroids, block)
-        closest[block] = gaps.min(axis=1)
+        squared = _to_others(centroids, block)
+        closest[block] = squared.min(axis=1)
         if groups.means is not groups.centroids:
-            gaps = _to_others(means, block)
+            squared = _to_others(means, block)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            worst[block] = ((spreads[block, None] + spreads) / np.sqrt(gaps)).max(axis=1)
+            worst[block] = ((spreads[block, None] + spreads) / np.sqrt(squared)).max(axis=1)
 
-    spread(compare, -(-len(means) // BLOCK), control.threads)
+    try:
+        spread(compare, -(-len(means) // BLOCK), control.threads)
+    except OutOfTime:
+        return math.inf, None
     return float(closest.min()), _ratio(float(worst.sum()), len(worst))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.compiler import inlined, kernel
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.simd import TILE, Vec, fma, load, splat, sqrt, store
@@ -18,7 +19,7 @@ TASK_WORK = 3_000_000
 
 def silhouette_sample(groups: ClusterGroups) -> Sample:
     k, features = groups.centroids.shape
-    rows = sum(map(len, groups.members))
+    rows = len(groups.order)
     size = SAMPLE_ROWS
     if features <= NARROW:
         # With many clusters most pairs are never looked at, which pays for a larger sample.
@@ -27,12 +28,12 @@ def silhouette_sample(groups: ClusterGroups) -> Sample:
 
 
 def silhouettes(groups: ClusterGroups, drawn: Sample, control: Control) -> Floats | None:
-    """Each cluster's mean silhouette. None with one cluster, or with a cluster for each row."""
-    filled = groups.mass > 0
-    if filled.sum() < 2 or (filled.sum() == len(drawn.rows) and groups.mass.max() <= 1):
+    """Each cluster's mean silhouette. None if it is undefined, or if the time ran out."""
+    if not groups.has_silhouette:
         return None
+    filled = groups.mass > 0
     # The mean distance to a cluster's rows is at least the distance to their mean, which rules
-    # most clusters out exactly. An estimate may also count on the spread across the line of sight.
+    # most clusters out exactly. For an estimate, the spread at right angles is added to that.
     across = 0 if drawn.whole else 1 - 1 / drawn.rows.shape[1]
     slack = np.where(filled, across * groups.spreads**2, np.inf)
     labels = drawn.labels
@@ -41,19 +42,22 @@ def silhouettes(groups: ClusterGroups, drawn: Sample, control: Control) -> Float
     step = TILE * max(1, TASK_WORK // (TILE * len(labels) * (drawn.rows.shape[1] + 16)))
 
     def score(task: int) -> None:
-        control.check()
+        ChunkRunner(control).check()
         first, last = task * step, min((task + 1) * step, len(labels))
         _score(
             first, last, drawn.rows, labels, drawn.starts, drawn.hits, groups.means, slack, scores
         )
 
-    spread(score, -(-len(labels) // step), control.threads)
+    try:
+        spread(score, -(-len(labels) // step), control.threads)
+    except OutOfTime:
+        return None
     totals = np.bincount(labels, scores * drawn.copies, len(filled))
     return np.asarray(totals / np.where(filled, groups.mass, 1))
 
 
 @inlined
-def _squared(tile: Floats, points: Floats, i: int) -> Vec:
+def squared_to_tile(tile: Floats, points: Floats, i: int) -> Vec:
     # Direct subtraction: expanding the square would lose near neighbours far from zero.
     total = splat(0.0)
     for j in range(points.shape[1]):
@@ -76,7 +80,7 @@ def _score(
 ) -> None:
     """Score rows a tile at a time, one to a lane, visiting only clusters that may be nearest."""
     k, width = means.shape
-    tile, floors = np.zeros((width, TILE)), np.zeros((k, TILE))
+    tile, lower_bounds = np.zeros((width, TILE)), np.zeros((k, TILE))
     inside, outside, totals = np.zeros(TILE), np.zeros(TILE), np.zeros(TILE)
     for top in range(first, last, TILE):
         count = min(TILE, last - top)
@@ -84,24 +88,24 @@ def _score(
             for j in range(width):
                 tile[j, lane] = rows[top + lane, j]
         for c in range(k):
-            store(floors, c * TILE, _squared(tile, means, c) + slack[c])
+            store(lower_bounds, c * TILE, squared_to_tile(tile, means, c) + slack[c])
         for lane in range(count):
-            floors[labels[top + lane], lane], outside[lane] = -1.0, np.inf
+            lower_bounds[labels[top + lane], lane], outside[lane] = -1.0, np.inf
 
-        for seeker in range(count):
+        for wanted_lane in range(count):
             while True:
                 c = 0
                 for other in range(k):
-                    if floors[other, seeker] < floors[c, seeker]:
+                    if lower_bounds[other, wanted_lane] < lower_bounds[c, wanted_lane]:
                         c = other
-                if not floors[c, seeker] < outside[seeker] ** 2:
+                if not lower_bounds[c, wanted_lane] < outside[wanted_lane] ** 2:
                     break
                 total, weight = splat(0.0), 0.0
                 for i in range(starts[c], starts[c + 1]):
-                    total = fma(sqrt(_squared(tile, rows, i)), hits[i], total)
+                    total = fma(sqrt(squared_to_tile(tile, rows, i)), hits[i], total)
                     weight += hits[i]
                 store(totals, 0, total)
-                store(floors, c * TILE, splat(np.inf))
+                store(lower_bounds, c * TILE, splat(np.inf))
                 for lane in range(count):
                     if c == labels[top + lane]:
                         others = weight - min(hits[top + lane], 1.0)

@@ -6,14 +6,12 @@ from driftmeans.errors import InvalidOption, Notice
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
+from driftmeans.pipeline.cost import step_seconds
 from driftmeans.pipeline.planning import plan_job
 from driftmeans.results.columns import ColumnReport
 from driftmeans.search.k_range import KRange
-from driftmeans.search.plan import estimated_seconds
 from driftmeans.tables.schema import TableSummary
 
-# What choosing k and fitting it costs, in fits at k_max.
-SWEEP_COST = 3
 # A swarm keeps about eight float64 numbers for each coordinate of each particle.
 SWARM_CELL_BYTES = 64
 
@@ -23,7 +21,7 @@ class Checked:
     options: Options  # as they are echoed
     columns: list[ColumnReport]
     warnings: list[Notice]
-    seconds: float  # a rough cost on one core
+    seconds: float  # roughly what choosing k, the search and the scores take on one core
 
 
 def check(
@@ -36,17 +34,16 @@ def check(
 ) -> Checked:
     """Raise a Problem for all that can be found wrong before the job runs."""
     plan = plan_job(summary, options, arrays, limits, reference)
-    k, width = plan.largest_k, plan.columns.width
+    k, width = plan.k.always_tried[-1] if isinstance(plan.k, KRange) else plan.k, plan.columns.width
     search = plan.search.resolved(rows=summary.rows, features=width, k=k)
     particles = (search if search.uses_swarm else options).particles or 0
     _check_swarm(particles, cells=k * width, limits=limits)
-    seconds = estimated_seconds(search, rows=summary.rows, features=width, k=k)
-    if isinstance(plan.k, KRange):
-        seconds *= SWEEP_COST
-    else:
-        plan = plan.with_k(k, search)
+    steps = step_seconds(plan, summary.rows)
     return Checked(
-        plan.echo(), plan.columns.columns, plan.columns.warnings + plan.warnings, seconds
+        options=(plan if isinstance(plan.k, KRange) else plan.with_k(k, search)).echo(),
+        columns=plan.columns.columns,
+        warnings=plan.columns.warnings + plan.warnings,
+        seconds=sum(steps.values()) - steps["preparing"],
     )
 
 

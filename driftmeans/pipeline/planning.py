@@ -1,7 +1,7 @@
 """From what a request asks for to what its job will do."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Self
+from typing import Literal, Self
 
 from driftmeans.errors import InvalidData, Notice
 from driftmeans.explain import numbering
@@ -23,10 +23,6 @@ class JobPlan:
     search: SearchPlan  # its amounts are filled in once k is known
     warnings: list[Notice]  # beside those of `columns`
 
-    @property
-    def largest_k(self) -> int:
-        return self.k.highest if isinstance(self.k, KRange) else self.k
-
     def with_k(self, k: int, search: SearchPlan) -> Self:
         return replace(self, k=k, search=search)
 
@@ -39,8 +35,7 @@ class JobPlan:
 def plan_job(
     summary: TableSummary, options: Options, arrays: Arrays, limits: Limits, reference: Model | None
 ) -> JobPlan:
-    if options.k == "auto" and arrays.init_centroids:
-        options = options.model_copy(update={"k": len(arrays.init_centroids)})
+    options = options.model_copy(update={"k": _settled_k(options, arrays, reference)})
     if options.k == "auto" and options.k_min > summary.rows:
         raise InvalidData(
             f"`k_min` is {options.k_min:,}, but the data has only {summary.rows:,} rows. Lower it."
@@ -52,6 +47,14 @@ def plan_job(
         warnings = numbering.check_comparable(reference, inputs=columns.inputs, cosine=cosine)
     k = KRange(options.k_min, options.k_max) if options.k == "auto" else options.k
     return JobPlan(columns, k, _search_plan(columns.options), warnings)
+
+
+def _settled_k(options: Options, arrays: Arrays, reference: Model | None) -> int | Literal["auto"]:
+    if options.k == "auto" and arrays.init_centroids:
+        return len(arrays.init_centroids)
+    if reference is not None and not options.model_fields_set & {"k", "k_min", "k_max"}:
+        return len(reference.clusters)
+    return options.k
 
 
 def _search_plan(options: Options) -> SearchPlan:

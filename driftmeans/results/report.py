@@ -8,7 +8,7 @@ from driftmeans.results.summary import Metrics
 
 
 class KScore(BaseModel):
-    """How one k did in the sweep. On large data these are estimates from a sample."""
+    """How one k did in a quick fit. On large data these are estimates from a sample."""
 
     k: int
     inertia: float
@@ -16,6 +16,14 @@ class KScore(BaseModel):
     calinski_harabasz: float | None
     davies_bouldin: float | None
     xie_beni: float | None
+
+
+class KAlternative(BaseModel):
+    """Another k that is worth a look. Send it as `k` to get its clusters."""
+
+    k: int
+    silhouette: float | None
+    reason: str = Field(description="Why it is offered, and how it compares with the chosen k.")
 
 
 class Confusion(BaseModel):
@@ -29,6 +37,9 @@ class ClusterDrift(BaseModel):
 
     cluster: int
     shift: float = Field(description="How far the centroid moved, in this job's scaled space.")
+    overlap: float | None = Field(
+        None, description="Jaccard overlap of its rows with those that the earlier centroid takes."
+    )
     share: float
     previous_share: float
     share_change: float
@@ -49,9 +60,15 @@ class Report(BaseModel):
     silhouette_sample_size: int | None = Field(
         description="Rows behind the silhouette. It is exact when this is all that were fitted."
     )
+    profile_sample_size: int | None = Field(
+        None, description="Rows behind the profiles' quartiles, or null if they are exact."
+    )
     clusters: list[ClusterProfile]
     confusion: Confusion | None = Field(description="Only with true classes.")
     history: list[float] = Field(description="The best objective by generation.")
     k_curve: list[KScore] | None = Field(description="Only when k was chosen.")
+    k_alternatives: list[KAlternative] | None = Field(
+        None, description="The runners-up, only when k was chosen."
+    )
     columns: list[ColumnReport]
     drift: Drift | None = Field(description="Only with `match`.")

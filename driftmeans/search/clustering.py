@@ -1,7 +1,8 @@
 """From rows to numbered clusters. A job and the `KMeans` estimator both run this."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +31,10 @@ class Clustering:
     @property
     def k(self) -> int:
         return len(self.numbers)
+
+    @property
+    def stop_reason(self) -> fitting.StopReason:
+        return "time_limit" if self.choice and self.choice.cut_short else self.fit.stop_reason
 
     @property
     def labels(self) -> NDArray[np.int32]:
@@ -62,14 +67,14 @@ def find_clusters(
         from driftmeans.search.choosing_k import choose_k
 
         on_stage("choosing_k")
-        choice = choose_k(rows, weights, k, plan=plan, control=control)
+        half = copy.copy(control)
+        half.time_limit /= 2  # the rest is for the fit
+        choice = choose_k(rows, weights, k, spherical=plan.metric == "cosine", control=half)
         k = choice.k
     on_stage("searching")
     # A chosen k is fitted afresh, so that giving that k leads to the same result.
     plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
     fit = fitting.fit(rows, k, plan, weights=weights, start=start, control=control)
-    if choice is not None and choice.cut_short:
-        fit = replace(fit, stop_reason="time_limit")
     return Clustering(
         fit, by_size(np.bincount(fit.labels, minlength=k), fit.centroids), plan, choice
     )

@@ -3,7 +3,7 @@ import pytest
 
 from driftmeans.errors import InvalidOption
 from driftmeans.model import Model
-from tests.pipeline import blobs, codes, records, run
+from tests.pipeline import blobs, codes, grid, noise, records, run
 
 
 def night(places, sizes=40, *, reference=None, seed=0):
@@ -12,11 +12,6 @@ def night(places, sizes=40, *, reference=None, seed=0):
     outcome = run(records(rows, "a", "b"), k=len(places), reference=reference)
     firsts = np.cumsum(np.broadcast_to(sizes, len(places))) - 1
     return outcome, outcome.labels[firsts].tolist()
-
-
-def test_numbers_go_by_size_and_then_by_centroid():
-    rows = [[9, 1], [5, 5], [9, 0], [0, 7], [5, 5]]
-    assert run(rows, k=4).labels.tolist() == [3, 0, 2, 1, 0]
 
 
 def test_numbers_survive_a_change_of_sizes_and_of_scaling():
@@ -38,9 +33,45 @@ def test_a_common_shift_is_seen_through():
     assert night([7, 17, 27], reference=first.model)[1] == numbers
 
 
-def test_clusters_that_stayed_keep_their_numbers_when_another_jumps_past_them():
+@pytest.mark.parametrize("last", [30, 200, -40])
+def test_a_cluster_that_is_replaced_is_gone_and_new_at_the_same_k(last):
     first, numbers = night([0, 10, 20])
-    assert night([10, 20, 30], reference=first.model, seed=1)[1][:2] == numbers[1:]
+    second, matched = night([10, 20, last], reference=first.model, seed=1)
+    assert matched == [*numbers[1:], 3]
+    assert (second.report.drift.gone, second.report.drift.new) == ([numbers[0]], [3])
+    assert "clusters-changed" in codes(second)
+
+
+def test_a_replaced_cluster_moves_no_other_number_when_all_have_shifted():
+    first, numbers = night([0, 10, 20, 30, 40])
+    assert night([1, 11, 21, 31, -30], reference=first.model)[1] == [*numbers[:4], 5]
+
+
+def test_a_cluster_that_keeps_few_of_its_rows_is_replaced_although_it_lies_near():
+    def fit(axis, reference=None):
+        rows = noise("normal", 2_000, 12)
+        rows[:, axis] *= 1.5
+        return run(rows, k=2, reference=reference)
+
+    first = fit(0)
+    assert fit(0, first.model).report.drift.gone == []
+    assert fit(1, first.model).report.drift.gone == [0, 1]
+
+
+def test_a_split_cluster_hands_its_number_to_one_part():
+    first, numbers = night([0, 30])
+    second, matched = night([0, 29, 33], [40, 30, 10], reference=first.model)
+    assert matched == [*numbers, 2]
+    assert [entry.overlap for entry in second.report.drift.clusters] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "k"), [({}, 2), ({"k": 4}, 4), ({"k": "auto"}, 3), ({"k_max": 6}, 3)]
+)
+def test_k_is_the_earlier_one_unless_the_request_says_otherwise(options, k):
+    rows = blobs(grid(3))
+    outcome = run(rows, reference=run(rows, k=2).model, **options)
+    assert outcome.result.k == outcome.options.k == k
 
 
 def test_a_retired_number_is_never_used_again():
@@ -73,6 +104,6 @@ def test_a_reference_that_cannot_be_compared_is_refused(names, options, cause):
 
 
 def test_pairing_in_batches_stays_one_to_one(monkeypatch):
-    monkeypatch.setattr("driftmeans.explain.numbering.BATCH", 2)
+    monkeypatch.setattr("driftmeans.explain.counterparts.BATCH", 2)
     first, numbers = night([0, 10, 20, 30, 40])
     assert night([1, 11, 21, 31, 41, 70, 90], reference=first.model)[1] == [*numbers, 5, 6]

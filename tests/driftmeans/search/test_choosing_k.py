@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from sklearn import datasets
 
-from tests.pipeline import blobs, codes, run
-
-
-def grid(k):
-    return [[12 * (i % 5), 12 * (i // 5)] for i in range(k)]
+from driftmeans.kernels.control import Control
+from driftmeans.search import choosing_k
+from driftmeans.search.k_curve import CurveFitter
+from tests.pipeline import NOISES, blobs, codes, grid, noise, run
 
 
 @pytest.mark.parametrize(
@@ -15,12 +14,19 @@ def grid(k):
         (grid(2), 100),
         (grid(7), 60),
         (grid(9), 3_000),
+        (grid(11), 40),
+        (grid(35), 20),
+        (grid(50), 300),
+        (np.random.default_rng(0).uniform(-10, 10, (23, 12)), np.arange(23) * 4 + 15),
         ([[0], [10], [25], [33]], 200),
         (np.eye(6, 60) * 9, [200, 150, 100, 60, 40, 30]),
         ([[0, 0], [8, 0], [300, 0], [300, 8]], 100),
         ([[0, 0], [15, 0], [0, 900]], [20_000, 10_000, 8]),
     ],
-    ids=["two", "seven", "large", "one-feature", "wide", "pairs-far-apart", "tiny-far-cluster"],
+    ids=[
+        *("two", "seven", "large", "eleven", "thirty-five", "fifty", "many-and-uneven"),
+        *("one-feature", "wide", "pairs-far-apart", "tiny-far-cluster"),
+    ],
 )
 def test_the_true_k_is_found(centres, sizes):
     outcome = run(blobs(centres, sizes))
@@ -50,26 +56,83 @@ def test_the_curve_of_a_sample_speaks_for_all_rows():
 
 @pytest.mark.parametrize("k", [10, 20])
 def test_a_choice_at_k_max_is_pointed_out(k):
-    outcome = run(blobs(grid(k)))
+    outcome = run(blobs(grid(k)), k_max=10)
     assert outcome.result.k == 10
     assert "k-at-maximum" in codes(outcome)
 
 
-@pytest.mark.parametrize("width", [1, 2, 3, 20])
-@pytest.mark.parametrize("kind", ["normal", "uniform"])
-def test_noise_is_called_weak(kind, width):
-    rows = getattr(np.random.default_rng(0), kind)(size=(600, width))
-    assert "weak-structure" in codes(run(rows))
+def test_k_min_may_lie_past_the_usual_range():
+    assert run(blobs(grid(30), 20), k_min=15).result.k == 30
 
 
-def test_one_cluster_is_chosen_only_if_allowed_and_nothing_better_shows():
-    assert run(blobs([[0, 0]], 400), k_min=1).result.k == 1
+def test_the_seed_has_no_say_in_k():
+    rows = noise("correlated log-normal", 4_000, 6)
+    curves = [run(rows, scale="standard", seed=seed).report.k_curve for seed in range(3)]
+    assert curves[0] == curves[1] == curves[2]
+
+
+@pytest.mark.parametrize("width", [1, 2, 5, 20])
+@pytest.mark.parametrize("kind", NOISES)
+def test_noise_is_one_cluster_if_that_is_allowed_and_is_called_weak_otherwise(kind, width):
+    rows = noise(kind, 1_000, width)
+    assert run(rows, scale="standard", k_min=1).result.k == 1
+    outcome = run(rows, scale="standard")
+    assert outcome.result.k <= 10
+    assert "weak-structure" in codes(outcome)
+
+
+def test_groups_are_found_although_one_cluster_is_allowed():
     assert run(blobs(grid(3)), k_min=1).result.k == 3
+
+
+def test_cutting_off_a_tail_does_not_win():
+    rows = np.exp(0.9 * noise("correlated", 3_000, 3))
+    outcome = run(rows, scale="standard")
+    assert max(run(rows, scale="standard", k=2).result.sizes) > 0.9 * 3_000
+    assert max(outcome.result.sizes) <= 0.8 * 3_000
+
+
+@pytest.mark.parametrize("sizes", [[970, 30], [5_000, 8], [60, 4]])
+def test_a_large_group_and_a_small_far_one_are_those_two(sizes):
+    outcome = run(blobs([[0, 0], [18, 18]], sizes))
+    assert outcome.result.sizes == sizes
+    assert "weak-structure" not in codes(outcome)
+
+
+def test_combinations_of_a_few_flags_do_not_call_for_a_large_k():
+    assert run(np.random.default_rng(0).integers(0, 2, (2_000, 5))).result.k <= 10
+
+
+def test_a_choice_that_is_cut_short_is_the_best_of_the_values_tried(monkeypatch):
+    candidates = CurveFitter.candidates
+
+    def run_out_after_one(self, *args):
+        found = candidates(self, *args)
+        self._runner.control.time_limit = 0
+        return found
+
+    monkeypatch.setattr(CurveFitter, "candidates", run_out_after_one)
+    outcome = run(blobs(grid(8), 200), k_max=800)
+    assert (outcome.result.k, outcome.result.stop_reason) == (8, "time_limit")
+    assert [point.k for point in outcome.report.k_curve] == list(range(2, 2 + choosing_k.RUN))
+    assert "from 2 to 13, were tried" in outcome.warnings[-1].message
+
+
+def test_with_no_time_at_all_k_is_not_called_a_choice():
+    outcome = run(blobs(grid(8), 200), k_max=800, control=Control(time_limit=0))
+    assert (outcome.result.k, outcome.report.k_curve, outcome.report.k_alternatives) == (2, [], [])
+    assert "k was not chosen" in outcome.warnings[-1].message
+
+
+def test_a_range_of_several_runs_has_every_k():
+    curve = run(blobs(grid(14), 200), k_max=80).report.k_curve
+    assert [point.k for point in curve] == list(range(2, 81))
+    assert max(curve, key=lambda point: point.silhouette).k == 14
 
 
 @pytest.mark.parametrize(
     ("rows", "k"),
     [([[0], [5]], 2), ([[0, 1], [0, 2], [9, 9]], 2), ([[1], [5], [9]] * 20, 3)],
 )
-def test_few_distinct_rows_shorten_the_sweep(rows, k):
+def test_few_distinct_rows_shorten_the_curve(rows, k):
     assert run(rows).result.k == k
