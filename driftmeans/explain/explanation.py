@@ -104,7 +104,7 @@ def explain(
         clusters=[profile(c) for c in order.tolist()],
         centroids=centroids[order].tolist(),
         confusion=confusion,
-        picture=picture(groups, drawn, contrast, numbers=numbers, encoder=encoder),
+        picture=picture(groups, drawn, profiles, numbers=numbers, kept=prepared.kept),
         outlier_distances=outlier_distances(ordered),
     )
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from driftmeans.features.encoder import Encoder
+from driftmeans.explain.profiles import Profiles
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.sampling import Sample
-from driftmeans.results.picture import Picture
+from driftmeans.results.picture import COMPONENT_AXIS, STRIP_AXIS, Picture, Places
 
-HEAT_FEATURES = 16
 FEWEST_POINTS, MOST_POINTS, MOST_CELLS = 300, 3_000, 1_000_000
 # Wider data is first narrowed to this many directions, among which the main ones lie.
 SKETCH = 32
@@ -16,41 +15,65 @@ SKETCH = 32
 def picture(
     groups: ClusterGroups,
     drawn: Sample,
-    contrasts: Floats,
+    profiles: Profiles,
     *,
     numbers: Indices,
-    encoder: Encoder,
+    kept: Indices | None,
 ) -> Picture:
-    features, order = encoder.features, np.argsort(numbers)
-    count = min(max(MOST_CELLS // len(features), FEWEST_POINTS), MOST_POINTS)
+    """One or two columns of numbers are drawn as they are, places on a map, and all else in the
+    plane that shows most of the scaled space."""
+    order, width = np.argsort(numbers), groups.rows.shape[1]
+    count = min(max(MOST_CELLS // width, FEWEST_POINTS), MOST_POINTS)
     # Each cluster's first row is kept, so that thinning hides no cluster.
     labels = drawn.labels
     shown = (np.arange(len(labels)) - drawn.starts[labels]) * count % len(labels) < count
-    points = np.concatenate([drawn.rows[shown], groups.centroids])
-    if len(features) > 2:
-        flat, axes = _principal_plane(points, drawn.copies[shown])
-    elif len(features) == 2:
-        flat, axes = encoder.to_data_units(points), (features[0], features[1])
-    else:
-        strips = np.concatenate([numbers[labels[shown]], numbers])
-        flat, axes = (
-            np.column_stack([encoder.to_data_units(points), strips]),
-            (features[0], "cluster"),
+    rows = drawn.index[shown] if kept is None else kept[drawn.index[shown]]
+    labels = numbers[labels[shown]]
+    steering = [j for j, variable in enumerate(profiles.variables) if variable.steers]
+    kinds = [profiles.variables[j].kind for j in steering]
+
+    def cells(columns: list[int]) -> tuple[Floats, Indices, Floats]:
+        """The rows that have these columns, their labels, and each cluster's medians."""
+        points = np.column_stack([profiles.variables[j].read(rows) for j in columns])
+        known = ~np.isnan(points).any(axis=1)
+        medians = profiles.ranks.median[order][:, [profiles.places[j] for j in columns]]
+        return points[known], labels[known], medians
+
+    places = None
+    if "latitude" in kinds and "longitude" in kinds:
+        columns = [steering[kinds.index(kind)] for kind in ("latitude", "longitude")]
+        points, known, centres = cells(columns)
+        latitudes, longitudes = points.T.tolist()
+        places = Places(
+            latitudes=latitudes,
+            longitudes=longitudes,
+            labels=known.tolist(),
+            centres=_known_points(centres),
         )
-    rows, centres = flat[: -len(numbers)], flat[-len(numbers) :]
-    telling = np.arange(len(features))
-    if len(features) > HEAT_FEATURES:
-        between = (groups.shares[:, None] * contrasts**2).sum(axis=0)
-        telling = np.argsort(-between, kind="stable")[:HEAT_FEATURES]
+        if len(steering) == 2 and width <= 3:
+            return Picture(axes=None, x=[], y=[], labels=[], centres=[], places=places)
+    if width <= 2 and kinds == ["number"] * width:
+        points, labels, centres = cells(steering)
+        names = [profiles.variables[j].name for j in steering]
+        axes = (names[0], names[1] if width == 2 else STRIP_AXIS)
+    else:
+        points = np.concatenate([drawn.rows[shown], groups.centroids[order]])
+        if width > 1:
+            points, axes = _principal_plane(points, drawn.copies[shown])
+        else:
+            axes = (f"{COMPONENT_AXIS} (100% of the variance)", STRIP_AXIS)
+        points, centres = points[: len(labels)], points[len(labels) :]
+    if width == 1:
+        points = np.column_stack([points, labels])
+        centres = np.column_stack([centres, numbers[order]])
+    x, y = points.T.tolist()
     return Picture(
-        axes=axes,
-        x=rows[:, 0].tolist(),
-        y=rows[:, 1].tolist(),
-        labels=numbers[labels[shown]].tolist(),
-        centres=centres[order].tolist(),
-        heat_features=[features[j] for j in telling],
-        heat=contrasts[order][:, telling].round(2).tolist(),
+        axes=axes, x=x, y=y, labels=labels.tolist(), centres=_known_points(centres), places=places
     )
+
+
+def _known_points(points: Floats) -> list[tuple[float, float] | None]:
+    return [(a, b) if a == a and b == b else None for a, b in points.tolist()]
 
 
 def _principal_plane(points: Floats, copies: Floats) -> tuple[Floats, tuple[str, str]]:
@@ -76,6 +99,6 @@ def _principal_plane(points: Floats, copies: Floats) -> tuple[Floats, tuple[str,
     variances, directions = np.linalg.eigh(np.einsum("ij,ik->jk", weighted, weighted))
     first, second = np.abs(variances[:-3:-1]) / total
     return np.einsum("ij,sj->is", points, directions.T[:-3:-1]) * unit, (
-        f"First principal component ({first:.0%} of the variance)",
+        f"{COMPONENT_AXIS} ({first:.0%} of the variance)",
         f"Second principal component ({second:.0%})",
     )

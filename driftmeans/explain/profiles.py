@@ -93,7 +93,7 @@ class Profiles:
         variable, own = self.variables[j], statistics[self.places[j]]
         return NumberProfile(
             **_quartiles(variable, own),
-            kind="date" if variable.kind == "date" else "number",
+            kind="date" if variable.kind == "date" else "flag" if variable.is_flag else "number",
             overall=self._overall[j],
             contrast=own[RankSummary._fields.index("contrast")],
         )

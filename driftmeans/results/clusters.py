@@ -38,7 +38,9 @@ class Quartiles(BaseModel):
 class NumberProfile(Quartiles):
     """A cluster's numbers or dates in one column, beside those of all rows."""
 
-    kind: Literal["number", "date"]
+    kind: Literal["number", "flag", "date"] = Field(
+        description="A flag is 0 or 1, so its `mean` is the share of rows that have it."
+    )
     overall: Quartiles
     contrast: float = Field(
         description="How far the cluster's mean rank lies above that of all rows, in standard "

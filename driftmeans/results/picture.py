@@ -3,13 +3,30 @@
 from pydantic import BaseModel, Field
 
 
-class Picture(BaseModel):
-    """What the HTML page draws beyond the report: a flat view of a sample, and the heat map."""
+class Places(BaseModel):
+    """A sample of the rows on the globe, in degrees."""
 
-    axes: tuple[str, str]
+    latitudes: list[float]
+    longitudes: list[float]
+    labels: list[int]
+    centres: list[tuple[float, float] | None] = Field(description="Latitude, then longitude.")
+
+
+class Picture(BaseModel):
+    """A flat view of a sample of the rows. Centres are in order of number."""
+
+    axes: tuple[str, str] | None = Field(description="Null where the map shows all that steered.")
     x: list[float]
     y: list[float]
     labels: list[int]
-    centres: list[tuple[float, float]]
-    heat_features: list[str]
-    heat: list[list[float]] = Field(description="By cluster: standard deviations from the mean.")
+    centres: list[tuple[float, float] | None]
+    places: Places | None = None
+    # Format 1 has these in place of the clusters' profiles.
+    heat_features: list[str] = Field(default_factory=list)
+    heat: list[list[float]] = Field(
+        default_factory=list, description="By cluster: standard deviations from the mean."
+    )
+
+
+COMPONENT_AXIS = "First principal component"  # how the first axis of a projection begins
+STRIP_AXIS = "cluster"  # the second axis, where only one column steered

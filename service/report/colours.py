@@ -10,7 +10,7 @@ FIRST = (
 GOLDEN_TURN = 0.381966
 LOW, HIGH = "33 102 172", "202 60 37"
 # Standard deviations at which a heat map cell has its full colour.
-SATURATED = 2.5
+SATURATED = 2.0
 
 
 def cluster_colour(number: int) -> str:
@@ -23,5 +23,5 @@ def cluster_colour(number: int) -> str:
 
 def heat_colour(contrast: float) -> str:
     """Translucent, and never so dark that black figures cannot be read on it."""
-    opacity = 0.7 * min(abs(contrast) / SATURATED, 1)
+    opacity = 0.55 * min(abs(contrast) / SATURATED, 1)
     return f"rgb({HIGH if contrast > 0 else LOW}/{opacity:.2f})"

@@ -1,35 +1,30 @@
-"""Fills the page's template. Long lists are cut short, so that the page can always be mailed."""
+"""Fills the report's template. Long lists are cut short, so that the page can always be mailed."""
 
-from collections import Counter
 from collections.abc import Mapping
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from driftmeans.errors import Notice
+from driftmeans.explain.wording import shorten_all
 from driftmeans.options import Options
-from driftmeans.results.picture import Picture
+from driftmeans.results.picture import COMPONENT_AXIS, Picture
 from driftmeans.results.report import Report
 from driftmeans.results.summary import Result
-from driftmeans.service.report.colours import cluster_colour, heat_colour
-from driftmeans.service.report.wording import figure, percent
+from driftmeans.service.report import plots
+from driftmeans.service.report.columns import column_lines
+from driftmeans.service.report.comparison import compare
+from driftmeans.service.report.findings import UNSTABLE, find
+from driftmeans.service.report.maps import draw_map
+from driftmeans.service.report.templating import templates
 
-MAX_CLUSTERS, MAX_TEXTS = 120, 3
+MOST_CLUSTERS, MOST_CLASS_COUNTS = 120, 1_500
+# So many clusters stand side by side on paper.
+CLUSTERS_A_BLOCK = 6
 CURVES = {
-    "inertia": "Inertia: look for the elbow",
     "silhouette": "Silhouette: higher is better",
+    "inertia": "Inertia: look for the elbow",
     "calinski_harabasz": "Calinski-Harabasz: higher is better",
     "davies_bouldin": "Davies-Bouldin: lower is better",
     "xie_beni": "Xie-Beni: lower is better",
 }
-
-_templates = Environment(
-    loader=PackageLoader("driftmeans.service.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters.update(figure=figure, percent=percent, colour=cluster_colour, heat=heat_colour)
 
 
 def render_page(
@@ -41,46 +36,70 @@ def render_page(
     report: Report,
     picture: Picture,
     links: Mapping[str, str],
+    job_name: str | None = None,
 ) -> str:
-    """`links` gives the caption and the absolute address of each download."""
-    # matplotlib is slow to load, and most API processes never draw a page.
-    from driftmeans.service.report import plots
-
-    largest = sorted(range(result.k), key=lambda i: -result.sizes[i])[:MAX_CLUSTERS]
-    sweep = report.k_curve or []
-    return _templates.get_template("page.html").render(
+    """`links` gives the caption and the address of each link to the service. A page that is
+    meant to be saved has none."""
+    largest = sorted(report.clusters, key=lambda cluster: -cluster.size)[:MOST_CLUSTERS]
+    shown = sorted(largest, key=lambda cluster: cluster.cluster)
+    numbered = {cluster.cluster for cluster in shown}
+    blocks = -(-len(shown) // CLUSTERS_A_BLOCK)
+    return templates.get_template("page.html").render(
         job_id=job_id,
+        job_name=job_name,
         options=options,
-        warnings=warnings,
         result=result,
         report=report,
-        picture=picture,
         links=links,
-        shown=sorted(largest),
-        texts=_telling_texts(report),
-        scatter=plots.scatter(picture, result.clusters),
-        sizes=plots.sizes(result.clusters, result.sizes),
-        progress=plots.curve(
-            list(range(len(report.history))), list(report.history), label="generation"
-        ),
-        curves={
-            caption: plots.curve(
-                [point.k for point in sweep],
-                [getattr(point, name) for point in sweep],
-                label="k",
-                mark=result.k,
-            )
-            for name, caption in CURVES.items()
-            if sweep
-        },
+        shown=shown,
+        names={c.cluster: c.name or f"Cluster {c.cluster}" for c in report.clusters},
+        findings=find(report, warnings),
+        unstable_below=UNSTABLE,
+        map=picture.places and draw_map(picture.places, result.clusters, numbered),
+        scatter=plots.scatter(picture, result.clusters, numbered),
+        is_projected=picture.axes is not None and picture.axes[0].startswith(COMPONENT_AXIS),
+        comparison=compare(report, picture, shown),
+        block_size=-(-len(shown) // blocks),
+        classes=_class_counts(report, numbered),
+        most_classes=MOST_CLASS_COUNTS // len(shown),
+        columns=column_lines(report.columns),
+        curves=_curves(report, options, result.k),
     )
 
 
-def _telling_texts(report: Report) -> list[str]:
-    """The few text columns whose commonest values cover most rows. Names and addresses do not."""
-    covered: Counter[str] = Counter()
-    for cluster in report.clusters:
-        for name, values in cluster.common_values.items():
-            if values and values[0].count > 1:
-                covered[name] += values[0].count
-    return [name for name, _ in covered.most_common(MAX_TEXTS)]
+def _class_counts(report: Report, numbers: set[int]) -> dict[int, list[tuple[str, int]]]:
+    """By cluster: the true classes among its rows, the commonest first."""
+    if report.confusion is None or not report.confusion.classes:
+        return {}
+    table = report.confusion
+    short = shorten_all(table.classes, 30)
+    return {
+        number: sorted(
+            (
+                (short[c], row[j])
+                for c, row in zip(table.classes, table.counts, strict=True)
+                if row[j]
+            ),
+            key=lambda entry: -entry[1],
+        )
+        for j, number in enumerate(table.clusters)
+        if number in numbers
+    }
+
+
+def _curves(report: Report, options: Options, k: int) -> dict[str, plots.Plot]:
+    sweep = report.k_curve or []
+    curves = {
+        caption: plots.curve(
+            [point.k for point in sweep],
+            [getattr(point, name) for point in sweep],
+            title="number of clusters",
+            mark=k,
+        )
+        for name, caption in CURVES.items()
+    }
+    objective = "Xie-Beni index" if options.objective == "xie_beni" else "inertia"
+    curves[f"The search's progress: best {objective}"] = plots.curve(
+        range(len(report.history)), report.history, title="generation"
+    )
+    return {caption: plot for caption, plot in curves.items() if plot}

@@ -1,133 +1,171 @@
-"""The page's plots, as SVG. No text of the user's comes here: the template sets it, escaped."""
+"""The page's plots, as positions in percent of a frame.
 
-import io
-from dataclasses import dataclass
+The template draws them as SVG that has no scale of its own. The frame stretches with the page,
+while dots, lines and lettering keep their size, on a phone and on paper alike.
+"""
 
-import matplotlib as mpl
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
 import numpy as np
-from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
-from numpy.typing import NDArray
 
-from driftmeans.results.picture import Picture
-from driftmeans.service.report.colours import FIRST, cluster_colour
-from driftmeans.service.report.wording import figure
+from driftmeans.metrics.groups import Floats
+from driftmeans.results.picture import COMPONENT_AXIS, STRIP_AXIS, Picture
+from driftmeans.service.report.axes import Axis, data_axis, frame, linear_axis
 
-INK, RULE = "#1d2733", "#d9dee5"
-MAX_NUMBERED, MAX_BARS = 120, 200
-# How far outside the bulk of the rows, in widths of that bulk, the frame stops following them.
-FAR = 3
+# In pixels: a numbered badge, and the frame on a phone and on a larger screen or on paper.
+BADGE, NARROW_FRAME, WIDE_FRAME = 23, 270, 560
 
-# Set once, since a context would change these under the other threads that are drawing.
-mpl.rcParams.update(
-    {
-        "svg.fonttype": "none",
-        "svg.hashsalt": "driftmeans",
-        "font.size": 9,
-        "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.edgecolor": RULE,
-        "axes.labelcolor": INK,
-        "xtick.color": "#5b6673",
-        "ytick.color": "#5b6673",
-    }
-)
+
+class Badge(NamedTuple):
+    """A cluster's number, at its centre or as near to it as other badges allow."""
+
+    number: int
+    x: float
+    y: float
+    centre_x: float
+    centre_y: float
 
 
 @dataclass(frozen=True)
-class Scatter:
-    svg: Markup
-    outside: int  # sampled rows that lie beyond the frame
+class Plot:
+    """Positions count from the left and from the top."""
+
+    x_title: str = ""
+    y_title: str = ""
+    x_note: str = ""
+    y_note: str = ""
+    x_ticks: list[tuple[float, str]] = field(default_factory=list)
+    y_ticks: list[tuple[float, str]] = field(default_factory=list)
+    # The frame's height over its width, on a phone and elsewhere.
+    heights: tuple[float, float] = (1.0, 0.62)
+    grid: str = ""  # an SVG path, like `line` and each of `dots`
+    line: str = ""
+    dots: dict[int, str] = field(default_factory=dict)  # by cluster
+    dot_size: int = 6
+    narrow_badges: list[Badge] = field(default_factory=list)
+    wide_badges: list[Badge] = field(default_factory=list)
+    captions: list[tuple[float, float, str]] = field(default_factory=list)
+    mark: float | None = None  # where a dashed line stands
+    rows: int = 0
+    outside: int = 0  # rows that lie beyond the frame
 
 
-def scatter(picture: Picture, numbers: list[int]) -> Scatter:
-    axes = _axes(7.4, 4.6, bottom=0.3)
-    points, labels = np.column_stack([picture.x, picture.y]), np.array(picture.labels)
-    (left, right), (low, high) = _frame(points[:, 0]), _frame(points[:, 1])
-    axes.set(xlim=(left, right), ylim=(low, high))
-
-    def framed(places: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return np.asarray(((places >= (left, low)) & (places <= (right, high))).all(axis=1))
-
-    inside = framed(points)
-    size = 22 if len(points) < 500 else 9
-    colours = [cluster_colour(label) for label in labels[inside].tolist()]
-    x, y = points[inside].T
-    axes.scatter(x, y, s=size, c=colours, alpha=0.65, linewidths=0)
-    centres, lettering = np.array(picture.centres), 9 if len(numbers) <= 30 else 6
-    visible = np.flatnonzero(framed(centres))[:MAX_NUMBERED]
-    for i in visible[_uncrowded(axes.transData.transform(centres[visible]), 2.4 * lettering)]:
-        _badge(axes, centres[i], numbers[i], size=lettering)
-    return Scatter(_svg(axes), outside=int((~inside).sum()))
-
-
-def sizes(numbers: list[int], counts: list[int]) -> Markup:
-    axes = _axes(3.6, 2.1)
-    if len(numbers) > MAX_BARS:
-        axes.stairs(sorted(counts, reverse=True), fill=True, color=FIRST[0])
-        axes.set_xlabel("clusters, largest first")
-        return _svg(axes)
-    axes.bar(range(len(numbers)), counts, color=[cluster_colour(number) for number in numbers])
-    step = -(-len(numbers) // 12)
-    axes.set_xticks(range(0, len(numbers), step), map(str, numbers[::step]))
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.set_xlabel("cluster")
-    return _svg(axes)
+def scatter(picture: Picture, numbers: list[int], numbered: set[int]) -> Plot | None:
+    if picture.axes is None or not picture.x:
+        return None
+    points = np.column_stack([picture.x, picture.y])
+    (x_title, y_title), is_strips = picture.axes, picture.axes[1] == STRIP_AXIS
+    if x_title.startswith(COMPONENT_AXIS):
+        # The units of a projection mean nothing to a reader.
+        across, up = (Axis(*frame(values), []) for values in points.T)
+        x_title = y_title = ""
+    else:
+        across, up = data_axis(points[:, 0], x_title), data_axis(points[:, 1], y_title)
+    if is_strips:
+        up, y_title = Axis(min(numbers) - 0.7, max(numbers) + 0.7, []), ""
+        points[:, 1] += np.random.default_rng(0).uniform(-0.3, 0.3, len(points))
+    centres = dict(zip(numbers, picture.centres, strict=True))
+    return dot_plot(
+        points,
+        picture.labels,
+        {number: centre for number, centre in centres.items() if centre and number in numbered},
+        axes=(across, up),
+        titles=(x_title, y_title),
+    )
 
 
-def curve(x: list[int], y: list[float | None], *, label: str, mark: int | None = None) -> Markup:
-    axes = _axes(3.6, 2.1)
-    values = np.array(y, np.float64)
-    axes.plot(x, values, color=FIRST[0], marker="o" if len(x) <= 40 else "", markersize=3)
-    if mark is not None:
-        axes.axvline(mark, color=FIRST[1], linewidth=1, linestyle="--")
-    axes.xaxis.set_major_locator(MaxNLocator(9, integer=True, min_n_ticks=1))
-    axes.set_xlabel(label)
-    return _svg(axes)
+def dot_plot(
+    points: Floats,
+    labels: list[int],
+    centres: dict[int, tuple[float, float]],
+    *,
+    axes: tuple[Axis, Axis],
+    titles: tuple[str, str] = ("", ""),
+    heights: tuple[float, float] = Plot.heights,
+) -> Plot:
+    placed = place(points, axes)
+    inside = ((placed >= 0) & (placed <= 100)).all(axis=1)
+    dots: dict[int, list[str]] = {}
+    for label, (x, y) in zip(np.compress(inside, labels).tolist(), placed[inside], strict=True):
+        dots.setdefault(label, []).append(f"M{x:.1f} {y:.1f}h.001")
+    # A cluster that lies beyond the frame is numbered at the edge.
+    anchors = place(np.array(list(centres.values())).reshape(-1, 2), axes).clip(0, 100)
+    x_ticks, y_ticks = _ticks(axes)
+    return Plot(
+        x_title=titles[0],
+        y_title=titles[1],
+        x_note=axes[0].note,
+        y_note=axes[1].note,
+        x_ticks=x_ticks,
+        y_ticks=y_ticks,
+        heights=heights,
+        grid=_grid(x_ticks, y_ticks),
+        dots={label: "".join(marks) for label, marks in dots.items()},
+        dot_size=7 if len(points) < 500 else 4,
+        narrow_badges=_badges(list(centres), anchors, NARROW_FRAME, heights[0]),
+        wide_badges=_badges(list(centres), anchors, WIDE_FRAME, heights[1]),
+        rows=len(points),
+        outside=int((~inside).sum()),
+    )
 
 
-def _axes(width: float, height: float, *, bottom: float = 0.45) -> Axes:
-    # Fixed margins, in inches: an automatic layout would draw everything twice.
-    left, pad = 0.8, 0.12
-    frame = (left / width, bottom / height, 1 - (left + pad) / width, 1 - (bottom + pad) / height)
-    axes = Figure(figsize=(width, height)).add_axes(frame)
-    for axis, ticks in ((axes.xaxis, 6), (axes.yaxis, 2 + int(height))):
-        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: figure(value, digits=7)))
-    return axes
+def curve(
+    x: Sequence[int], y: Sequence[float | None], *, title: str, mark: int | None = None
+) -> Plot | None:
+    points = np.column_stack([x, np.array(y, np.float64)])
+    points = points[np.isfinite(points[:, 1])]
+    if len(np.unique(points[:, 1])) < 2:
+        return None
+    axes = (
+        linear_axis(points[0, 0] - 0.5, points[-1, 0] + 0.5, whole=True),
+        linear_axis(*frame(points[:, 1], far=math.inf)),
+    )
+    x_ticks, y_ticks = _ticks(axes)
+    corners = [f"{x:.1f} {y:.1f}" for x, y in place(points, axes)]
+    return Plot(
+        x_title=title,
+        y_note=axes[1].note,
+        x_ticks=x_ticks,
+        y_ticks=y_ticks,
+        heights=(0.5, 0.55),
+        grid=_grid([], y_ticks),
+        line="M" + "L".join(corners),
+        dots={0: "".join(f"M{corner}h.001" for corner in corners)} if len(corners) <= 40 else {},
+        mark=None if mark is None else round(float(axes[0].place(mark)), 1),
+    )
 
 
-def _frame(values: NDArray[np.float64]) -> tuple[float, float]:
-    """Limits that leave out a few far rows, if they would squeeze all others into a corner."""
-    low, high = np.quantile(values, [0.02, 0.98], method="nearest")
-    reach = FAR * (high - low)
-    near = values[(values >= low - reach) & (values <= high + reach)]
-    low, high = (near.min(), near.max()) if high > low else (values.min(), values.max())
-    margin = max(0.05 * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 1
-    return float(low - margin), float(high + margin)
+def place(points: Floats, axes: tuple[Axis, Axis]) -> Floats:
+    return np.column_stack([axes[0].place(points[:, 0]), 100 - axes[1].place(points[:, 1])])
 
 
-def _uncrowded(pixels: NDArray[np.float64], gap: float) -> list[int]:
-    """Which marks to draw so that none covers another. The earlier one has the right of way."""
-    kept: list[int] = []
-    for i, place in enumerate(pixels):
-        if (np.hypot(*(pixels[kept] - place).T) >= gap).all():
-            kept.append(i)
-    return kept
+def _ticks(axes: tuple[Axis, Axis]) -> tuple[list[tuple[float, str]], list[tuple[float, str]]]:
+    across, up = axes
+    return (
+        [(round(float(across.place(value)), 1), label) for value, label in across.ticks],
+        [(round(100 - float(up.place(value)), 1), label) for value, label in up.ticks],
+    )
 
 
-def _badge(axes: Axes, place: NDArray[np.float64], number: int, *, size: int) -> None:
-    ring = {"boxstyle": "circle,pad=0.25", "fc": "#ffffffdd", "ec": cluster_colour(number)}
-    x, y = place
-    axes.text(x, y, str(number), size=size, color=INK, ha="center", va="center", bbox=ring)
+def _grid(x_ticks: list[tuple[float, str]], y_ticks: list[tuple[float, str]]) -> str:
+    return "".join([*(f"M{x} 0v100" for x, _ in x_ticks), *(f"M0 {y}h100" for y, _ in y_ticks)])
 
 
-def _svg(axes: Axes) -> Markup:
-    out = io.StringIO()
-    canvas = axes.get_figure(root=True)
-    assert canvas is not None
-    canvas.savefig(out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return Markup("<svg" + out.getvalue().partition("<svg")[2])
+def _badges(numbers: list[int], anchors: Floats, width: int, height: float) -> list[Badge]:
+    """Each badge stands on its anchor if it can, and else on the nearest free spot of a grid."""
+    size = np.array([width, width * height])
+    across, down = (np.arange(0, side + 1, BADGE / 3) for side in size)
+    spots = np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2)
+    taken = np.empty((0, 2))
+    badges = []
+    for number, anchor in zip(numbers, anchors, strict=True):
+        spot = anchor * size / 100
+        if len(spots) and (np.hypot(*(taken - spot).T) < BADGE).any():
+            spot = spots[np.hypot(*(spots - spot).T).argmin()]
+        taken, spots = np.vstack([taken, spot]), spots[np.hypot(*(spots - spot).T) >= BADGE]
+        x, y, centre_x, centre_y = np.append(100 * spot / size, anchor).round(1).tolist()
+        badges.append(Badge(number, x, y, centre_x, centre_y))
+    return badges

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 from driftmeans.service.report import render_page
 from tests.pipeline import blobs, records, run
+from tests.service.report.layout import assert_readable_everywhere
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\x$ 顧客"
 
@@ -10,26 +13,28 @@ HOSTILE = "<img src=x onerror=alert(1)>$\\x$ 顧客"
 def page_of(outcome):
     return render_page(
         job_id="abc",
+        job_name=HOSTILE,
         options=outcome.options,
         warnings=outcome.warnings,
         result=outcome.result,
         report=outcome.report,
         picture=outcome.picture,
-        links={"Table (CSV)": "http://localhost/table?format=csv&x=1"},
+        links={},
     )
 
 
 @pytest.fixture
 def show(browser):
-    """Opens a page, and fails if it asks for anything, complains, or is wider than the window."""
-    tab, trouble = browser.new_page(viewport={"width": 1100, "height": 800}), []
+    """Opens a page, and fails if it asks for anything, complains, or cannot be read whole."""
+    tab, trouble = browser.new_page(), []
     for event in ("request", "console", "pageerror"):
         tab.on(event, lambda happening: trouble.append(happening))
 
-    def show(html):
+    def show(outcome):
+        html = page_of(outcome)
         assert len(html.encode()) < 2_000_000
         tab.set_content(html)
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 1100
+        assert_readable_everywhere(tab)
         assert not trouble
         return tab
 
@@ -37,26 +42,50 @@ def show(browser):
     tab.close()
 
 
-def test_every_section_shows_and_the_users_text_stays_text(show):
+def badges(tab, section):
+    """The middle of each cluster's number in a plot."""
+    texts = tab.locator(f"#{section} .badges:visible text").all()
+    boxes = {int(text.text_content()): text.bounding_box() for text in texts}
+    return {n: (b["x"] + b["width"] / 2, b["y"] + b["height"] / 2) for n, b in boxes.items()}
+
+
+def test_findings_come_first_metrics_last_and_the_users_text_stays_text(show):
     rows = records(blobs([[0, 0], [9, 9], [0, 9]]), HOSTILE, "b")
     for i, row in enumerate(rows):
-        row.update({"id": f"<i>{i}", "<b>note": "</td><script>", "label": f"<u>{i // 50}"})
-    tab = show(page_of(run(rows, reference=run(rows, k=2).model)))
-    for section in ("map", "sizes", "progress", "clusters", "profile", "k-curve", "drift"):
-        assert tab.locator(f"#{section}").bounding_box()["height"] > 80
-    assert tab.locator("img, script, i, u").count() == 0
+        note = "</td><script>" if i < 50 else "plain"
+        row.update({"id": f"<i>{i}", "<b>note": note, "label": f"<u>{i // 50}"})
+    tab = show(run(rows, features=[HOSTILE, "b"], k=3, reference=run(rows, k=2).model))
+    sections = [section.get_attribute("id") for section in tab.locator("section").all()]
+    assert sections == [
+        *("findings", "clusters", "scatter", "profile"),
+        *("drift", "columns", "confusion", "metrics"),
+    ]
+    assert tab.locator("img, script, i, u, a").count() == 0
     assert HOSTILE in tab.inner_text("#columns")
-    assert "</td><script>" in tab.inner_text("#clusters")
+    assert HOSTILE in tab.inner_text("#clusters")
+    assert "</td><script>" in tab.inner_text("#profile")
     assert "<u>2" in tab.inner_text("#confusion")
-    assert tab.locator("#map [id^=PathCollection] use").count() == 150
-    assert tab.get_attribute("nav a", "href") == "http://localhost/table?format=csv&x=1"
+    paths = tab.locator("#scatter .dots").all()
+    assert [path.get_attribute("d").count("M") for path in paths] == [50] * 3
 
 
-@pytest.mark.parametrize(("k", "width"), [(2, 768), (100, 2), (100, 768), (400, 20)])
+def test_paper_and_phones_hold_every_column_class_and_cluster_number(show):
+    rng = np.random.default_rng(0)
+    rows = records(rng.normal(size=(1_500, 16)) * 1e5, *(f"measure_{j}" for j in range(16)))
+    tab = show(run(rows, k=26, effort="fast", true_labels=rng.integers(26, size=1_500).tolist()))
+    assert tab.locator("#profile tbody td:not([data-label=All])").count() == 26 * 16
+    assert len({chip.text_content() for chip in tab.locator("#confusion .chip bdi").all()}) == 26
+    for width in (1100, 390):
+        tab.set_viewport_size({"width": width, "height": 800})
+        places = np.array(list(badges(tab, "scatter").values()))
+        assert len(places) == 26
+        assert np.sort(np.linalg.norm(places[:, None] - places, axis=2))[:, 1].min() > 20
+
+
+@pytest.mark.parametrize(("k", "width"), [(2, 768), (100, 2), (400, 20)])
 def test_many_clusters_and_columns_fit(show, k, width):
     rows = np.random.default_rng(0).normal(size=(500 if width > 100 else 6_000, width))
-    tab = show(page_of(run(rows, k=k, effort="fast")))
-    assert tab.locator("#clusters tbody tr").count() == min(k, 120)
+    assert show(run(rows, k=k, effort="fast")).locator(".card").count() == min(k, 120)
 
 
 def test_long_text_cannot_swell_the_page():
@@ -79,10 +108,40 @@ def test_long_text_cannot_swell_the_page():
         ([[1.7e15, 0], [1.7e15 + 1, 0], [1.7e15 + 9, 0]], 2),
     ],
 )
-def test_awkward_data_can_be_drawn(rows, k):
-    assert page_of(run(rows, k=k)).count("<svg") == 3
+def test_awkward_data_can_be_drawn(show, rows, k):
+    tab = show(run(rows, k=k))
+    assert len(badges(tab, "scatter")) == k
+    assert not re.search(r"\b(nan|inf|None)\b|\de[-+−]\d", tab.inner_text("body"))
 
 
 def test_a_far_row_is_left_out_of_the_frame_and_counted():
     html = page_of(run(np.vstack([blobs([[0, 0], [9, 9]]), [[1e9, 0]]]), k=3))
     assert "Outside the frame: 1 far row." in html
+
+
+def test_values_read_as_people_write_them(show):
+    long = ["How satisfied are you with " * 4 + end for end in ("price", "staff", "speed")]
+    centres = [[0, 999.7, 40.68, 1, 1, 1], [1.5, 5, 40.74, 9, 9, 9]]
+    rows = records(np.repeat(centres, [30, 20], axis=0), "balance", "spend", "reading", *long)
+    tab = show(run(rows, k=2))
+    lines = {
+        line.locator("th").inner_text(): line.locator("td > bdi").all_inner_texts()[:2]
+        for line in tab.locator("#profile tbody tr").all()
+    }
+    assert len(lines) == 6
+    assert [lines[name] for name in ("balance", "spend", "reading")] == [
+        ["0", "1.5"],
+        ["1,000", "5"],
+        ["40.68", "40.74"],
+    ]
+    assert tab.inner_text("#columns tbody td:last-child") == "none"
+
+
+def test_the_page_says_which_clusters_not_to_rely_on(show):
+    outcome = run(blobs([[0], [9], [20]], [50, 40, 30]), k=3)
+    for cluster, stability in zip(outcome.report.clusters, (0.95, 0.4, 0.8), strict=True):
+        cluster.stability = stability
+    tab = show(outcome)
+    assert "Do not rely on cluster 1." in tab.inner_text("#findings")
+    said = tab.locator(".stability").all_inner_texts()
+    assert said == ["Very stable", "Do not rely on it", "Stable"]
