@@ -7,6 +7,7 @@ from driftmeans.metrics.groups import Floats, Indices, Labels
 from driftmeans.results.report import Confusion
 
 MAX_CONFUSION_CLASSES = 1_000
+CHUNK_ROWS = 2**19
 
 
 class Agreement:
@@ -17,18 +18,19 @@ class Agreement:
         self, classes: NDArray[np.integer], labels: Labels, *, k: int, copies: Floats | None
     ) -> None:
         """A class of -1 is unknown, and leaves its row out."""
-        keys = classes.astype(np.intp)
-        keys += 1
-        keys *= k
-        keys += labels
-        cells = np.arange(min(keys.max(), len(keys)) + 1)
-        if keys.max() > len(keys):
-            cells, keys = np.unique(keys, return_inverse=True)
-        counts = np.bincount(keys)
-        mass = counts if copies is None else np.bincount(keys, copies)
-        kept = (counts > 0) & (cells >= k)
-        self.classes, self.clusters = np.divmod(cells[kept] - k, k)
-        self.counts, self.mass = counts[kept], mass[kept]
+        chunks = [slice(start, start + CHUNK_ROWS) for start in range(0, len(labels), CHUNK_ROWS)]
+        tallies = [
+            _tally(
+                (classes[rows].astype(np.intp) + 1) * k + labels[rows],
+                None,
+                None if copies is None else copies[rows],
+            )
+            for rows in chunks
+        ]
+        cells, counts, mass = _tally(*map(np.concatenate, zip(*tallies, strict=True)))
+        known = cells >= k
+        self.classes, self.clusters = np.divmod(cells[known] - k, k)
+        self.counts, self.mass = counts[known], mass[known]
 
     def scores(self) -> dict[str, float]:
         weighty = self.mass > 0
@@ -65,6 +67,18 @@ class Agreement:
         )
 
 
+def _tally(
+    keys: Indices, counts: Floats | None, mass: Floats | None
+) -> tuple[Indices, Floats, Floats]:
+    """The distinct keys, each with its total count and mass. Left out, those are 1 a key."""
+    cells = np.arange(min(keys.max(), len(keys)) + 1)
+    if keys.max() > len(keys):
+        cells, keys = np.unique(keys, return_inverse=True)
+    counts = np.bincount(keys, counts).astype(np.float64)
+    mass = counts if mass is None else np.bincount(keys, mass).astype(np.float64)
+    return cells[counts > 0], counts[counts > 0], mass[counts > 0]
+
+
 def _f_measure(joint: Floats, classes: Indices, by_class: Floats, cluster_shares: Floats) -> float:
     best = np.zeros(len(by_class))
     np.maximum.at(best, classes, 2 * joint / (by_class[classes] + cluster_shares))
@@ -78,8 +92,8 @@ def _adjusted_rand(joint: Floats, by_class: Floats, by_cluster: Floats, total: f
 
     both, same_class, same_cluster = together(joint), together(by_class), together(by_cluster)
     chance = same_class * same_cluster
-    room = (same_class + same_cluster) / 2 - chance
-    return (both - chance) / room if room > 0 else 0.0
+    possible = (same_class + same_cluster) / 2 - chance
+    return (both - chance) / possible if possible > 0 else 0.0
 
 
 def _normalized_mutual_info(joint: Floats, by_class: Floats, by_cluster: Floats) -> float:

@@ -3,23 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmeans.kernels.compiler import inlined, kernel
+from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.metrics.totals import NO_COPIES, Floats, Labels, Matrix, totals
 
-Matrix: TypeAlias = NDArray[np.floating]
-Floats: TypeAlias = NDArray[np.float64]
-Labels: TypeAlias = NDArray[np.int32]
+__all__ = ["ClusterGroups", "Floats", "Indices", "Labels", "Matrix", "group_rows"]
+
 Indices: TypeAlias = NDArray[np.intp]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-# Chunks follow from the data's shape alone, so the thread count cannot change a sum.
-CHUNK_CELLS = 250_000
-MAX_CHUNKS = 16
 # A mean this close to its centroid, as a share of the cluster's spread, is the centroid.
 ROUNDING = 1e-10
 
@@ -30,13 +27,14 @@ class ClusterGroups:
 
     rows: Matrix
     labels: Labels
+    squared: Floats  # each row's squared distance from its centroid
     centroids: Floats
     copies: Floats | None  # how many rows each row counts as, if not 1
     unit: float  # the weight of one copy
-    order: Indices  # the rows by cluster: cluster c has those from starts[c] to starts[c + 1]
+    # The rows by cluster: cluster c has those from starts[c] to starts[c + 1]. They are held as
+    # 32-bit numbers, since this is the only array here that has an entry for every row.
+    order: Indices
     starts: Indices
-    members: list[Indices]  # by cluster: its rows, in order
-    distances: list[Floats]  # by cluster: from each member to the centroid
     sizes: Indices  # by cluster: its rows, of any weight
     mass: Floats  # by cluster: its copies
     squares: Floats  # by cluster: the sum of squared distances to the centroid, over its copies
@@ -45,6 +43,15 @@ class ClusterGroups:
     means: Floats
     scatter: Floats  # by cluster and feature: the sum of squares about the mean
     spreads: Floats  # by cluster: the average distance to the mean
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        """By cluster: its rows, in order."""
+        return [self.order[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+    @cached_property
+    def distances(self) -> list[Floats]:
+        return [np.sqrt(self.squared[members]) for members in self.members]
 
     @cached_property
     def shares(self) -> Floats:
@@ -70,133 +77,62 @@ def group_rows(
     weights: Floats | None,
     control: Control,
 ) -> ClusterGroups:
-    k = len(centroids)
     # Some rows come read-only, which numba would compile anew. So all of them are made so.
-    rows = rows.view()
-    rows.flags.writeable = False
-    copies, unit = _copies(weights)
-    mass, squares, lengths = totals = np.zeros((3, k))
-    order, grouped, starts = _group(labels, copies, squared, totals)
+    rows = _read_only(rows)
+    copies, unit = (None, 1.0) if weights is None else _copies(weights)
+    about_centroids = about_means = totals(rows, labels, copies, centroids, control)
+    mass, squares = about_centroids.mass, about_centroids.squares.sum(axis=1)
     divisor = np.where(mass > 0, mass, 1)
-    sums, scatter = _moments(rows, labels, copies, centroids, control)
-    offsets = sums / divisor[:, None]
-    means, reaches = centroids, lengths / divisor
+    means, offsets = centroids, about_centroids.offsets / divisor[:, None]
     if ((offsets**2).sum(axis=1) > ROUNDING**2 * squares / divisor).any():
         means = centroids + offsets
-        scatter = _moments(rows, labels, copies, means, control)[1]
-        *_, lengths = totals = np.zeros((3, k))
-        _group(labels, copies, _squared_to(rows, labels, means, control), totals)
-    spans = list(pairwise(starts.tolist()))
+        about_means = totals(rows, labels, copies, means, control)
+    order, starts = _sort_by_cluster(labels, NO_COPIES if copies is None else copies, len(means))
     return ClusterGroups(
         rows=rows,
         labels=labels,
+        squared=squared,
         centroids=centroids,
-        copies=None if weights is None else copies,
+        copies=copies,
         unit=unit,
         order=order,
         starts=starts,
-        members=[order[start:stop] for start, stop in spans],
-        distances=[grouped[start:stop] for start, stop in spans],
-        sizes=np.diff(starts) if weights is None else np.bincount(labels, minlength=k),
+        sizes=about_centroids.sizes.astype(np.intp),
         mass=mass,
         squares=squares,
-        reaches=reaches,
+        reaches=about_centroids.distances / divisor,
         means=means,
-        scatter=scatter,
-        spreads=lengths / divisor,
+        scatter=about_means.squares,
+        spreads=about_means.distances / divisor,
     )
 
 
-def _copies(weights: Floats | None) -> tuple[Floats, float]:
+def _copies(weights: Floats) -> tuple[Floats, float]:
     """Weights count as repeated rows. Fractions that average under 1 are scaled up to it first,
     since scores that count rows or pairs mean nothing for less than a row."""
-    if weights is None:
-        return np.empty(0), 1.0
     positive = weights[weights > 0]
     # The clip undoes rounding, so that equal fractions come to exactly one row each.
     unit = min(1.0, float(positive.mean().clip(positive.min(), positive.max())))
-    return weights / unit, unit
+    return _read_only(weights if unit == 1 else weights / unit), unit
 
 
-def _chunks(rows: Matrix, k: int) -> list[slice]:
-    # Each chunk has k sums of its own, which must stay small beside the rows.
-    count = max(1, min(rows.size // CHUNK_CELLS, len(rows) // (16 * k), MAX_CHUNKS))
-    return [slice(len(rows) * i // count, len(rows) * (i + 1) // count) for i in range(count)]
-
-
-def _moments(
-    rows: Matrix, labels: Labels, copies: Floats, centres: Floats, control: Control
-) -> Floats:
-    """Sums of differences from the own centre, and of their squares, by cluster and feature."""
-    chunks = _chunks(rows, len(centres))
-    sums = np.zeros((len(chunks), 2, *centres.shape))
-
-    def add(i: int) -> None:
-        control.check()
-        span = chunks[i]
-        _add_moments(rows[span], labels[span], copies[span], centres, sums[i, 0], sums[i, 1])
-
-    spread(add, len(chunks), control.threads)
-    return np.asarray(sums.sum(axis=0))
-
-
-def _squared_to(rows: Matrix, labels: Labels, centres: Floats, control: Control) -> Floats:
-    chunks = _chunks(rows, 1)
-    squared = np.empty(len(rows))
-
-    def fill(i: int) -> None:
-        control.check()
-        _fill_squared(rows[chunks[i]], labels[chunks[i]], centres, squared[chunks[i]])
-
-    spread(fill, len(chunks), control.threads)
-    return squared
-
-
-@inlined
-def _copies_of(copies: Floats, i: int) -> float:
-    return copies[i] if len(copies) else 1.0
+def _read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @kernel
-def _group(
-    labels: Labels, copies: Floats, squared: Floats, totals: Floats
-) -> tuple[Indices, Floats, Indices]:
-    """A counting sort of the rows and their distances: cluster c's are from starts[c] to
-    starts[c + 1]. Adds up each cluster's copies, squared distances and distances on the way."""
-    k = totals.shape[1]
+def _sort_by_cluster(labels: Labels, copies: Floats, k: int) -> tuple[Indices, Indices]:
+    """A counting sort of the rows that have weight."""
     cursors = np.zeros(k + 2, np.intp)
     for i in range(len(labels)):
-        cursors[labels[i] + 2] += _copies_of(copies, i) > 0
+        cursors[labels[i] + 2] += not len(copies) or copies[i] > 0
     for c in range(2, k + 2):
         cursors[c] += cursors[c - 1]
-    order, distances = np.empty(cursors[k + 1], np.intp), np.empty(cursors[k + 1])
+    order = np.empty(cursors[k + 1], np.int32)
     for i in range(len(labels)):
-        c, weight, distance = labels[i], _copies_of(copies, i), np.sqrt(squared[i])
-        if weight > 0:
-            order[cursors[c + 1]], distances[cursors[c + 1]] = i, distance
-            cursors[c + 1] += 1
-            totals[0, c] += weight
-            totals[1, c] += weight * squared[i]
-            totals[2, c] += weight * distance
-    return order, distances, cursors[: k + 1]
-
-
-@kernel
-def _add_moments(
-    rows: Matrix, labels: Labels, copies: Floats, centres: Floats, sums: Floats, squares: Floats
-) -> None:
-    for i in range(len(rows)):
-        c, weight = labels[i], _copies_of(copies, i)
-        for j in range(rows.shape[1]):
-            difference = rows[i, j] - centres[c, j]
-            sums[c, j] += weight * difference
-            squares[c, j] += weight * difference * difference
-
-
-@kernel
-def _fill_squared(rows: Matrix, labels: Labels, centres: Floats, squared: Floats) -> None:
-    for i in range(len(rows)):
-        c, total = labels[i], 0.0
-        for j in range(rows.shape[1]):
-            total += (rows[i, j] - centres[c, j]) ** 2
-        squared[i] = total
+        if not len(copies) or copies[i] > 0:
+            order[cursors[labels[i] + 1]] = i
+            cursors[labels[i] + 1] += 1
+    return order, cursors[: k + 1]

@@ -71,7 +71,8 @@ def _draw(
     if copies is None:
         edges = np.arange(count + 1) * len(members) // count
         return _take(members[rng.integers(edges[:-1], edges[1:])], None)
-    running = np.cumsum(copies[members])
+    running = copies[members]
+    np.cumsum(running, out=running)
     marks = (np.arange(count) + rng.random(count)) * (running[-1] / count)
     places, hits = np.unique(np.searchsorted(running[:-1], marks), return_counts=True)
     return members[places], hits.astype(np.float64)

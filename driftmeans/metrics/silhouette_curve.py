@@ -55,7 +55,7 @@ def _sample(clusterings: list[ClusterGroups], labels: Indices) -> tuple[Indices,
     finest = clusterings[-1]
     k, width = finest.centroids.shape
     # The sort is stable, so within a cell the rows stay in order of distance from their centroid.
-    order = finest.order[np.argsort(np.concatenate(finest.distances))]
+    order = finest.order[np.argsort(finest.squared[finest.order])]
     order = order[np.lexsort(labels[::-1, order].astype(np.min_scalar_type(k)))]
     copies = np.ones(len(order)) if finest.copies is None else finest.copies[order]
     size = max(math.sqrt(WORK / (width + 16)), FEWEST_ROWS, ROWS_PER_CLUSTER * k)

@@ -94,6 +94,7 @@ def conclude(
             found, options.time_limit, left_out=_left_out(groups, stability, told.metrics, scoring)
         ),
     ]
+    distances = np.sqrt(fit.squared, out=fit.squared)  # in place, now that nothing else needs them
     clusters = [profile.cluster for profile in told.clusters]
     sizes = [profile.size for profile in told.clusters]
     return Outcome(
@@ -141,7 +142,7 @@ def conclude(
             next_cluster=next_cluster,
         ),
         labels=by_input_row(numbers.astype(np.int32)[fit.labels], prepared.kept, table.rows, -1),
-        distances=by_input_row(np.sqrt(fit.squared), prepared.kept, table.rows, np.nan),
+        distances=by_input_row(distances, prepared.kept, table.rows, np.nan),
     )
 
 

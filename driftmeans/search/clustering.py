@@ -39,7 +39,7 @@ class Clustering:
     @property
     def labels(self) -> NDArray[np.int32]:
         """Each row's cluster number."""
-        return np.take(self.numbers.astype(np.int32), self.fit.labels)
+        return np.asarray(self.numbers.astype(np.int32)[self.fit.labels])
 
     @property
     def centroids(self) -> Array:

@@ -7,9 +7,10 @@ from sklearn import datasets, metrics
 from driftmeans.errors import InvalidData, InvalidOption
 from driftmeans.kernels.control import Canceled, Control
 from driftmeans.limits import Limits
-from driftmeans.metrics import groups, silhouette
+from driftmeans.metrics import groups, silhouette, silhouette_curve, totals, valleys
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline import check, warm_up
+from driftmeans.search import ward
 from tests.pipeline import blobs, codes, run, table
 
 
@@ -106,7 +107,8 @@ def test_threads_change_no_byte():
 
 def test_no_job_compiles_a_kernel_after_the_warm_up():
     def signatures():
-        kernels = [*vars(groups).values(), *vars(silhouette).values()]
+        modules = (groups, silhouette, silhouette_curve, totals, valleys, ward)
+        kernels = [kernel for module in modules for kernel in vars(module).values()]
         return [list(k.signatures) for k in kernels if hasattr(k, "py_func") and k.stats.cache_path]
 
     warm_up()
