@@ -1,132 +1,145 @@
-"""Whether `k=auto` finds the true k, what it costs, and what scoring costs beside a fit.
+"""Whether a job with no options finds the true k, agrees with itself, and knows noise.
 
-python -m benchmarks.choosing_k DATA_FOLDER
+python -m benchmarks.choosing_k DATA_FOLDER TABLES_FOLDER [MORE_FOLDERS]
 """
 
 import argparse
 import io
-import statistics
-import time
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.cases import print_header, print_row, read_rows
 from driftmeans.kernels.control import Control
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.pipeline import Outcome, cluster, warm_up
 from driftmeans.tables.readers import read_table
-from driftmeans.tables.table import Table
 
-SHAPES = {"s1": 15, "s3": 15, "a1": 20, "d31": 31, "unbalance": 8}
-MEASURED = {"wine": 3, "wdbc": 2}
-SHARES, DRAWS, MIXTURES, REPEATS = (0.5, 0.2), 5, 100, 5
+SHAPES = {"s1": 15, "s3": 15, "a1": 20, "d31": 31}
+SEEDS, DRAWS, MIXTURES = 8, 5, 100
+# Ways to turn correlated normal columns into one hump of another shape.
+NOISES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "normal": lambda z: z,
+    "log-normal, σ=0.5": lambda z: np.exp(0.5 * z),
+    "log-normal, σ=1.5": lambda z: np.exp(1.5 * z),
+    "squares": np.square,
+    "long tails on both sides": np.sinh,
+    "rounded amounts": lambda z: np.round(5 * np.exp(0.7 * z)),
+}
 
 
-def table_of(frame: pl.DataFrame) -> Table:
-    file = io.BytesIO()
-    frame.write_ipc(file)
-    return read_table(file.getvalue(), ReaderOptions(), Limits())
-
-
-def run(frame: pl.DataFrame, **options: object) -> tuple[Outcome, float]:
-    """The outcome, and the seconds from the final labels to it."""
-    stages: dict[str, float] = {}
-    outcome = cluster(
-        table_of(frame),
+def run(data: bytes | np.ndarray, **options: object) -> Outcome:
+    """Cluster a file, or numbers as a table with a header."""
+    if isinstance(data, np.ndarray):
+        file = io.BytesIO()
+        pl.DataFrame(data, schema=[f"value {j}" for j in range(data.shape[1])]).write_ipc(file)
+        data = file.getvalue()
+    return cluster(
+        read_table(data, ReaderOptions(), Limits()),
         Options.model_validate(options),
         Arrays(),
         limits=Limits(),
         reference=None,
         control=Control(),
-        on_stage=lambda stage: stages.update({stage: time.perf_counter()}),
+        on_stage=lambda stage: None,
     )
-    return outcome, time.perf_counter() - stages["scoring"]
 
 
-def mixture(rng: np.random.Generator, k: int, rows: int, width: int) -> pl.DataFrame:
-    """Gaussians of uneven size and spread, the nearest two 6 to 12 deviations apart."""
-    centres = rng.normal(size=(k, width))
+def is_weak(outcome: Outcome) -> bool:
+    return any(warning.code == "weak-structure" for warning in outcome.warnings)
+
+
+def mixture(rng: np.random.Generator, k: int, rows: int, width: int) -> np.ndarray:
+    """Gaussians of uneven size and spread, the nearest two 7 to 12 deviations apart."""
+    centres = rng.random((8 * k, width))
+    while len(centres) > k:  # thinned, so that no pair is far closer than the others
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.eye(len(centres)) * width
+        centres = np.delete(centres, gaps.min(axis=1).argmin(), axis=0)
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2)
-    centres *= rng.uniform(6, 12) / gaps[gaps > 0].min()
+    centres *= rng.uniform(7, 12) / gaps[gaps > 0].min()
     odds = rng.uniform(0.2, 1, k)
     labels = rng.choice(k, rows, p=odds / odds.sum())
     noise = rng.normal(size=(rows, width)) * rng.uniform(0.6, 1.2, k)[labels, None]
-    return pl.DataFrame(centres[labels] + noise)
+    return np.asarray(centres[labels] + noise)
 
 
-def true_k(folder: Path) -> None:
-    print("| Data | Options | True k | Chosen | Right on half the rows | On a fifth |")
-    print("|---|---|--:|--:|--:|--:|")
+def known_shapes(folder: Path) -> None:
+    print_header("Data", "True k", "Chosen", "Right on half the rows", "On a fifth")
+    rng = np.random.default_rng(0)
     for name, k in SHAPES.items():
-        frame = pl.read_csv(folder / f"{name}.csv")
-        parts = [frame]
-        parts += [frame.sample(fraction=s, seed=seed) for s in SHARES for seed in range(DRAWS)]
-        whole, *chosen = (run(part, k_max=40, scale="none")[0].result.k for part in parts)
-        right = [f"{chosen[i : i + DRAWS].count(k)} of {DRAWS}" for i in (0, DRAWS)]
-        print(f"| {name} | `k_max=40`, `scale=none` | {k} | {whole} | {' | '.join(right)} |")
-    for name, k in MEASURED.items():
-        chosen_k = run(pl.read_csv(folder / f"{name}.csv"))[0].result.k
-        print(f"| {name} | defaults | {k} | {chosen_k} | | |")
+        rows, right = read_rows(folder, name), []
+        for part in (2, 5):
+            draws = [rng.permutation(rows)[::part] for _ in range(DRAWS)]
+            right.append(f"{sum(run(draw).result.k == k for draw in draws)} of {DRAWS}")
+        print_row(name, k, run(rows).result.k, *right)
 
 
-def generated() -> None:
-    rng = np.random.default_rng(2)
-    right = {"`k=auto`": 0, "Best Calinski-Harabasz": 0, "Best silhouette": 0}
-    for _ in range(MIXTURES):
-        k, rows, width = rng.integers(2, 11), rng.choice([300, 2_000]), rng.choice([2, 4, 12, 50])
-        outcome = run(mixture(rng, k, rows, width), scale="none")[0]
-        curve = outcome.report.k_curve or []
-        choices = (
-            outcome.result.k,
-            max(curve, key=lambda point: point.calinski_harabasz or 0).k,
-            max(curve, key=lambda point: point.silhouette or 0).k,
+def mixtures() -> None:
+    print_header("Generated mixtures", "Sets", "Right k", "Called weak")
+    rng = np.random.default_rng(20)
+    for fewest, most in ((2, 10), (11, 50)):
+        right = weak = 0
+        for _ in range(MIXTURES):
+            k = int(rng.integers(fewest, most + 1))
+            rows, width = k * rng.choice([30, 100, 400]), rng.choice([2, 4, 12, 30])
+            outcome = run(mixture(rng, k, rows, width))
+            right, weak = right + (outcome.result.k == k), weak + is_weak(outcome)
+        print_row(f"{fewest} to {most} clusters", MIXTURES, right, weak)
+
+
+def noise() -> None:
+    print_header("Noise", "Sets", "k=1 with `k_min=1`", "Weak with no options", "Weak at k=4")
+    rng = np.random.default_rng(21)
+    shapes = [(300, 2), (300, 12), (2_000, 5), (2_000, 30), (20_000, 3)]
+    for name, shaped in NOISES.items():
+        sets = [
+            shaped(
+                own * rng.normal(size=shape) + (1 - own**2) ** 0.5 * rng.normal(size=(shape[0], 1))
+            )
+            for shape in shapes
+            for own in (1.0, 0.8, 0.4)
+        ]
+        print_row(
+            name,
+            len(sets),
+            sum(run(rows, k_min=1).result.k == 1 for rows in sets),
+            sum(is_weak(run(rows)) for rows in sets),
+            sum(is_weak(run(rows, k=4)) for rows in sets),
         )
-        for rule, choice in zip(right, choices, strict=True):
-            right[rule] += choice == k
-    print(f"\n| Rule | Right on {MIXTURES} generated mixtures |\n|---|--:|")
-    for rule, count in right.items():
-        print(f"| {rule} | {count} |")
 
 
-def medians(frame: pl.DataFrame, **options: object) -> tuple[float, float]:
-    runs = [run(frame, seed=seed, **options) for seed in range(REPEATS)]
-    fits = [outcome.result.fit_seconds for outcome, _ in runs]
-    return statistics.median(fits), statistics.median(scoring for _, scoring in runs)
-
-
-def costs(folder: Path) -> None:
-    rng = np.random.default_rng(3)
-    cases = {
-        "creditcard": (pl.read_parquet(folder / "creditcard.parquet"), "standard", 10),
-        "skin": (pl.read_csv(folder / "skin.csv"), "none", 25),
-        "shuttle": (pl.read_csv(folder / "shuttle.csv"), "none", 25),
-        "pla85900": (pl.read_csv(folder / "pla85900.csv"), "none", 25),
-        "generated 1,000,000×8": (mixture(rng, 7, 1_000_000, 8), "none", 20),
-        "generated 50,000×200": (mixture(rng, 7, 50_000, 200), "none", 50),
-    }
-    print(
-        "\n| Data | Fit at k=10 | `k=auto` | Ratio (3 at most) | k | Fit | Scoring | Ratio (0.25) |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    for name, (frame, scale, k) in cases.items():
-        one, auto = medians(frame, k=10, scale=scale)[0], medians(frame, scale=scale)[0]
-        fit, scoring = medians(frame, k=k, scale=scale)
-        print(
-            f"| {name} | {one * 1e3:.0f} ms | {auto * 1e3:.0f} ms | {auto / one:.2f} | {k} "
-            f"| {fit * 1e3:.0f} ms | {scoring * 1e3:.1f} ms | {scoring / fit:.2f} |"
+def real_tables(folders: list[Path]) -> None:
+    print_header("Table", "k", f"Of {SEEDS} seeds", "Largest cluster", "Least stable", "Weak")
+    for path in sorted(path for folder in folders for path in folder.iterdir()):
+        if path.suffix in (".json", ".md"):
+            continue
+        outcomes = [run(path.read_bytes(), seed=seed) for seed in range(SEEDS)]
+        ((k, agreeing),) = Counter(outcome.result.k for outcome in outcomes).most_common(1)
+        clusters = [cluster for outcome in outcomes for cluster in outcome.report.clusters]
+        print_row(
+            f"{path.parent.name}/{path.name}",
+            k,
+            agreeing,
+            f"{max(cluster.share for cluster in clusters):.0%}",
+            f"{min(cluster.stability or 0 for cluster in outcomes[0].report.clusters):.2f}",
+            "yes" if is_weak(outcomes[0]) else "",
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tables", type=Path, nargs="*")
+    arguments = parser.parse_args()
     warm_up()
-    true_k(folder)
-    generated()
-    costs(folder)
+    known_shapes(arguments.data)
+    mixtures()
+    noise()
+    real_tables(arguments.tables)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,11 @@ from driftmeans.errors import InvalidOption, Notice
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
-from driftmeans.pipeline.cost import step_seconds
+from driftmeans.pipeline.cost import SWARM_CELL_BYTES, memory_bytes, step_seconds
 from driftmeans.pipeline.planning import plan_job
 from driftmeans.results.columns import ColumnReport
 from driftmeans.search.k_range import KRange
 from driftmeans.tables.schema import TableSummary
-
-# A swarm keeps about eight float64 numbers for each coordinate of each particle.
-SWARM_CELL_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -22,6 +19,7 @@ class Checked:
     columns: list[ColumnReport]
     warnings: list[Notice]
     seconds: float  # roughly what choosing k, the search and the scores take on one core
+    memory_bytes: int  # roughly the job's peak, on top of its table and of an idle worker
 
 
 def check(
@@ -44,6 +42,7 @@ def check(
         columns=plan.columns.columns,
         warnings=plan.columns.warnings + plan.warnings,
         seconds=sum(steps.values()) - steps["preparing"],
+        memory_bytes=memory_bytes(plan, summary, k=k, particles=particles),
     )
 
 

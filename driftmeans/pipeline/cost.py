@@ -5,11 +5,20 @@ from driftmeans.pipeline.planning import JobPlan
 from driftmeans.search import k_curve
 from driftmeans.search.k_range import KRange
 from driftmeans.search.plan import estimated_seconds
+from driftmeans.tables.schema import TableSummary
 
 _CYCLES_A_SECOND = 3.5e9
 # Fitted to timings on one core, like the rest of this module's figures.
 _PREPARING_CELL_SECONDS, _SCORING_CELL_SECONDS, _SCORING_ROW_SECONDS = 1e-8, 3e-9, 4e-8
 _CANDIDATE_SECONDS, _CLUSTER_SECONDS = 8e-4, 2e-4
+
+# A swarm keeps about eight float64 numbers for each coordinate of each particle.
+SWARM_CELL_BYTES = 64
+# A row's label, distance and bounds. Wide rows have more bounds, and a copy of a byte a feature.
+_ROW_BYTES, _CELL_BYTES = 28, 2
+# What the report and the model hold for a cluster, as Python objects, and for each coordinate.
+_CLUSTER_BYTES, _COORDINATE_BYTES = 10_000, 300
+_SAMPLE_BYTES = 30 * 2**20
 
 
 def step_seconds(plan: JobPlan, rows: int) -> dict[str, float]:
@@ -32,6 +41,15 @@ def step_seconds(plan: JobPlan, rows: int) -> dict[str, float]:
         "stability": _stability(rows, width, k),
         "scoring": _scoring(rows, width, k),
     }
+
+
+def memory_bytes(plan: JobPlan, summary: TableSummary, *, k: int, particles: int) -> int:
+    """Roughly the job's peak, on top of its table and of an idle worker."""
+    width = plan.columns.width
+    in_place = summary.layout.is_matrix and width == len(summary.columns)
+    row = _ROW_BYTES + width * (_CELL_BYTES + (0 if in_place else 8))
+    cluster = _CLUSTER_BYTES + width * max(_COORDINATE_BYTES, particles * SWARM_CELL_BYTES)
+    return _SAMPLE_BYTES + summary.rows * row + k * cluster
 
 
 def _choosing(rows: int, width: int, ks: range) -> float:
