@@ -1,6 +1,5 @@
 """Clusters as people talk about them: names, descriptions, profiles and rules."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -15,9 +14,6 @@ from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Indices, group_rows
 from driftmeans.results.clusters import Rule
 from driftmeans.tables.table import Table
-
-# A job whose time is up still gets this long for its rules, which is enough for most.
-GRACE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -62,11 +58,9 @@ def describe_segments(
 
 
 def _time_check(control: Control) -> Callable[[], None]:
-    started = time.monotonic()
-
     def check() -> None:
         control.check()
-        if control.expired and time.monotonic() - started > GRACE_SECONDS:
+        if control.expired:
             raise _OutOfTime
 
     return check

@@ -3,7 +3,6 @@ import operator
 import numpy as np
 import pytest
 
-from driftmeans.explain import segments
 from driftmeans.kernels.control import Control
 from tests.pipeline import blobs, records, run
 
@@ -111,6 +110,6 @@ def test_the_true_classes_and_an_embeddings_dimensions_make_no_rule():
 
 
 def test_a_job_out_of_time_gives_up_its_rules_and_nothing_else(monkeypatch):
-    monkeypatch.setattr(segments, "GRACE_SECONDS", 0)
+    monkeypatch.setattr("driftmeans.pipeline.outcome.GRACE_SECONDS", 0)
     clusters = run(blobs([[0], [9]]), k=2, control=Control(time_limit=0)).report.clusters
     assert [(c.rule, list(c.profile)) for c in clusters] == [(None, ["x1"])] * 2
