@@ -52,7 +52,7 @@ class Service:
         *,
         role: str | None = None,
         settings: Mapping[str, object] | None = None,
-        workers: int = 2,
+        workers: int = 3,
         command: list[str] = COMMAND,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -111,7 +111,7 @@ class Service:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def child(self, kind: str) -> psutil.Process:
-        """The `api` process, the `redis` one, or the first `small` or `large` worker."""
+        """The `api` process, the `redis` one, or the first worker of a queue, such as `small`."""
         mark = {"api": "-m driftmeans.service", "redis": "-server"}.get(
             kind, f"-m driftmeans.worker {kind}"
         )

@@ -101,6 +101,10 @@ class OutOfMemory(Problem):
     status, slug, title = 500, "out-of-memory", "The worker ran out of memory"
 
 
+class DataLost(Problem):
+    status, slug, title = 500, "data-lost", "Stored data is missing"
+
+
 class Unavailable(Problem):
     status, slug, title = 503, "unavailable", "The service is unavailable for now"
 

@@ -39,8 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, metavar, purpose in [
         ("host", "HOST", "address to listen on"),
         ("port", "PORT", "port to listen on"),
-        ("data_dir", "DIR", "where the private Redis keeps its data"),
-        ("workers", "N", "worker processes, half for quick jobs; each kind gets at least one"),
+        ("data_dir", "DIR", "where the private Redis and the uploaded tables are kept"),
+        ("workers", "N", "worker processes; small, medium and large jobs each get at least one"),
     ]:
         parser.add_argument(
             f"--{name.replace('_', '-')}",

@@ -13,7 +13,8 @@ from driftmeans.service.webhooks import check_url
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.jobs import Idempotency, NewJob
 from driftmeans.worker.store.queues import size_for
-from driftmeans.worker.store.records import DatasetRecord, JobRecord, JobRequest
+from driftmeans.worker.store.records import DatasetRecord, JobRecord
+from driftmeans.worker.store.versions import JobRequest
 
 log = structlog.get_logger()
 
@@ -49,7 +50,9 @@ def submit(context: RequestContext, intake: Intake[JobFields]) -> JobRecord:
             resolved=checked.options,
             warnings=checked.warnings,
             queue=size_for(
-                fit_seconds=checked.seconds, rows=summary.rows, columns=len(summary.columns)
+                fit_seconds=min(checked.seconds, options.time_limit),
+                rows=summary.rows,
+                columns=len(summary.columns),
             ),
             idempotency=idempotency,
         ),

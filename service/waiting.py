@@ -31,7 +31,7 @@ async def follow(
 ) -> AsyncIterator[JobRecord]:
     """The job each time that it has changed, until it is done or the API shuts down."""
     events = context.shared.events
-    with events.watch(job.id, progress=progress) as changed:
+    with events.subscribe(job.id, progress=progress) as changed:
         while not job.done and not events.closed:
             changed.clear()
             latest = await _reread(context, job)

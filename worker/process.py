@@ -1,15 +1,15 @@
-"""A worker process: an RQ worker on one queue, and a thread that keeps watch beside it."""
+"""A worker process of `driftmeans`: an RQ worker on one queue, and a maintenance thread."""
 
 import gc
+import math
 import os
 import select
 import signal
-import socket
-import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Thread
+from types import FrameType
 from typing import Any, NoReturn
 
 import structlog
@@ -20,113 +20,132 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.utils import now
 
-from driftmeans import pipeline
+from driftmeans.errors import Problem
+from driftmeans.worker.machine import memory_bytes
+from driftmeans.worker.runner import Runner, warm_up
 from driftmeans.worker.settings import Settings
-from driftmeans.worker.store import Store
-from driftmeans.worker.store.attempts import Attempt
-from driftmeans.worker.store.connection import connect
+from driftmeans.worker.store import Store, migration
+from driftmeans.worker.store.client import connect
 from driftmeans.worker.store.queues import Size, open_queue
-from driftmeans.worker.task import run_job
+from driftmeans.worker.task import use_runner
 
-_BEAT_SECONDS = 0.15
+_HEARTBEAT_SECONDS = 1
+# RQ lists a worker, and the job that it runs, for this long after a heartbeat.
 _PRESENCE_SECONDS = 5
-# A canceled attempt that has not stopped by now is inside a call that cannot be interrupted.
-_STOP_SECONDS = 0.6
+# RQ waits for an entry for 15 s less than this, and then checks its connection.
+_WORKER_TTL = 18
+# Without DRIFTMEANS_MAX_WORKER_BYTES, a job may use this share of its machine's memory.
+_JOB_MEMORY_SHARE = 0.8
 
 log = structlog.get_logger()
-
-
-@dataclass
-class _Running:
-    attempt: Attempt
-    cancel: threading.Event = field(default_factory=threading.Event)
-    ended: threading.Event = field(default_factory=threading.Event)
 
 
 class JobWorker(SimpleWorker):
     """Runs jobs in its own process, where the compiled kernels stay loaded.
 
-    RQ queues the jobs and hands them out. Its account of what becomes of them (registries,
-    retries, results) is left out: that would be a second record, which could disagree with ours.
+    Unlike RQ's own, it sends heartbeats during a job, so that its death shows within seconds.
     """
 
     max_connection_wait_time = 1.0
 
-    def __init__(self, size: Size, seat: str, store: Store) -> None:
+    def __init__(self, size: Size, store: Store) -> None:
+        settings = store.connection.settings
+        self._store = store
+        self._max_job_bytes = int(settings.max_worker_bytes or _JOB_MEMORY_SHARE * memory_bytes())
+        self._heartbeat_at = -math.inf
         # RQ lengthens its connection's timeout to suit its blocking reads, so it gets its own.
-        queue = open_queue(size, connect(store.connection.settings))
-        super().__init__([queue], serializer=JSONSerializer, worker_ttl=18, prepare_for_work=False)
-        self.hostname, self.pid = socket.gethostname(), os.getpid()
-        self.birth_date = now()
-        self.seat = seat
-        self.store = store
-        self.running: _Running | None = None
-        self.leaving = False
+        queue = open_queue(size, connect(settings))
+        super().__init__([queue], serializer=JSONSerializer, worker_ttl=_WORKER_TTL)
 
-    def execute_job(self, job: Job, queue: Queue) -> None:
-        self.running = running = _Running(Attempt(job.id, self.seat))
-        try:
-            if not self.leaving:
-                run_job(job.id, store=self.store, attempt=running.attempt, cancel=running.cancel)
-        finally:
-            self.running = None
-            running.ended.set()
+    def serialize(self) -> dict[str, Any]:
+        return super().serialize() | {"state": self._state, "max_job_bytes": self._max_job_bytes}
 
-    def announce(self) -> None:
-        """Appear in RQ's list of workers for a few seconds more, even if Redis had lost it."""
-        self.last_heartbeat = now()
-        state = "busy" if self.running else "idle"
-        with self.store.connection.redis.pipeline() as transaction:
-            transaction.hset(self.key, mapping=self.serialize() | {"state": state})
-            transaction.expire(self.key, _PRESENCE_SECONDS)
-            worker_registration.register(self, transaction)
-            transaction.sadd(Queue.redis_queues_keys, self.queues[0].key)
-            transaction.execute()
-
-    def bootstrap(self, *args: Any, **kwargs: Any) -> None:
-        self.store.upkeep.take_seat(self.seat)
-        self.announce()
-
-    def run_maintenance_tasks(self) -> None:
-        worker_registration.clean_worker_registry(self.queues[0])
-        self.last_cleaned_at = now()  # type: ignore[assignment]
+    def register_birth(self) -> None:
+        """`work` is called again after a fault in Redis, which may still list this worker."""
+        self.birth_date = self.birth_date or now()
+        self._send_heartbeat()
 
     def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
-        """Left to the watch, which goes on during a job."""
+        """RQ asks for five around each job, which would cost more than a small job does."""
+        if self.birth_date and time.monotonic() > self._heartbeat_at + _HEARTBEAT_SECONDS / 2:
+            self._send_heartbeat()
 
-    def set_state(self, state: str, pipeline: Pipeline | None = None) -> None:
-        """Left to the watch, which spares each job a round trip."""
+    def get_heartbeat_ttl(self, job: Job, working_time: float = 0) -> int:
+        return _PRESENCE_SECONDS + math.ceil(self._store.connection.settings.lease_seconds)
 
-    def teardown(self) -> None:
-        """Left to the watch: `work` returns only for a fault in Redis, and is called again."""
+    def subscribe(self) -> None:
+        """Listen for RQ's commands, if this Redis user may and no earlier `work` still does."""
+        if not self.pubsub_thread and self._store.connection.may_subscribe(
+            self.pubsub_channel_name
+        ):
+            super().subscribe()  # type: ignore[no-untyped-call]
 
-    def _install_signal_handlers(self) -> None:
-        """Left to the watch, since a Python handler would have to wait for a kernel to return."""
+    def unsubscribe(self) -> None:
+        super().unsubscribe()  # type: ignore[no-untyped-call]
+        self.pubsub_thread = None
+
+    def request_stop(self, signum: int, frame: FrameType | None) -> None:
+        """Take no other job. This waits for a kernel to return, so `_maintain` does the rest."""
+        self._stop_requested = True
+
+    def _send_heartbeat(self) -> None:
+        """It writes the whole registration, since Redis may have lost it."""
+        self._heartbeat_at, self.last_heartbeat = time.monotonic(), now()
+        (queue,) = self.queues
+        with self._store.connection.redis.pipeline() as transaction:
+            transaction.hset(self.key, mapping=self.serialize())  # type: ignore[arg-type]
+            transaction.hdel(self.key, "death")
+            transaction.expire(self.key, _PRESENCE_SECONDS)
+            worker_registration.register(self, transaction)
+            transaction.sadd(Queue.redis_queues_keys, queue.key)
+            for execution in list(self.executions.values()):
+                ttl = self.get_heartbeat_ttl(execution.job)
+                execution.heartbeat(queue.started_job_registry, ttl, transaction)
+                transaction.expire(self.executions_key, ttl)
+            transaction.execute()
 
 
-def serve_queue(size: Size, seat: str, settings: Settings) -> NoReturn:
+def serve_queue(size: Size, worker_slot: str, settings: Settings) -> NoReturn:
     """Work until SIGTERM or SIGINT."""
-    if size == "large":
-        # Requests and small jobs come first when the cores are short. On Linux, only threads
-        # that start after this call follow it.
-        os.nice(5)
-    pipeline.warm_up()
+    # Requests and quicker jobs come first when the cores are short. On Linux, only threads that
+    # start after this call follow it.
+    os.nice({"small": 0, "medium": 2, "large": 10}[size])
+    warm_up()
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
     # When memory runs out, Linux should pick a worker rather than Redis or the API.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("800")
-    worker = JobWorker(size, seat, Store(settings))
-    threading.Thread(target=_keep_watch, args=(worker, _stop_signals()), daemon=True).start()
-    log.info("worker ready", queue=size, pid=os.getpid())
-    # RQ would say that it is quitting each time that Redis is away or full.
-    worker.log.disabled = True
+    store = Store(settings)
+    worker = None
     while True:
         try:
+            store.connection.check_rights()
+            if worker is None:
+                worker = _start_worker(size, worker_slot, store)
             worker.work()
         except RedisError as error:
             log.warning("Redis is away or full; trying again", exc_info=error)
+        except Problem as problem:
+            log.error(str(problem))
         time.sleep(1)
+
+
+def _start_worker(size: Size, worker_slot: str, store: Store) -> JobWorker:
+    def restart() -> None:
+        log.info("restarting to stop a job")
+        _exit(worker, runner)
+
+    store.maintenance.recover_slot(worker_slot)
+    migration.requeue_old_jobs(store)
+    worker = JobWorker(size, store)
+    # RQ would say that it is quitting each time that Redis is away or full.
+    worker.log.disabled = True
+    worker.register_birth()
+    runner = use_runner(Runner(store, worker_slot=worker_slot, on_stuck=restart))
+    Thread(target=_maintain, args=(worker, runner, store, _stop_signals()), daemon=True).start()
+    log.info("worker ready", queue=size, pid=os.getpid())
+    return worker
 
 
 def _stop_signals() -> int:
@@ -139,43 +158,21 @@ def _stop_signals() -> int:
     return reader
 
 
-def _keep_watch(worker: JobWorker, stop_signals: int) -> NoReturn:
-    """Renew the lease and pass on cancellation; end the process when told to, or when stuck."""
-    next_round = 0.0
+def _maintain(worker: JobWorker, runner: Runner, store: Store, stop_signals: int) -> NoReturn:
+    """Send heartbeats and sweep, until the process is told to stop."""
     try:
-        while not select.select([stop_signals], [], [], _BEAT_SECONDS)[0]:
+        while not select.select([stop_signals], [], [], _HEARTBEAT_SECONDS)[0]:
             with suppress(RedisError):
-                if (running := worker.running) and not _renew_or_stop(worker.store, running):
-                    log.info("restarting to stop a job", job_id=running.attempt.job_id)
-                    break
-                if time.monotonic() >= next_round:
-                    next_round = time.monotonic() + 1
-                    worker.store.upkeep.sweep()
-                    worker.announce()
-        with suppress(RedisError):
-            _leave(worker)
+                store.maintenance.sweep()
+                worker.heartbeat()
     except Exception as error:
-        log.error("the watch crashed", exc_info=error)
-    os._exit(0)
+        log.error("the maintenance thread crashed", exc_info=error)
+    _exit(worker, runner)
 
 
-def _renew_or_stop(store: Store, running: _Running) -> bool:
-    """Returns False if the attempt no longer counts and will not stop."""
-    if not running.attempt.claimed or store.attempts.renew(running.attempt):
-        return True
-    running.cancel.set()
-    return running.ended.wait(_STOP_SECONDS)
-
-
-def _leave(worker: JobWorker) -> None:
-    worker.leaving = True
-    if running := worker.running:
-        # A claim may be on its way, and only an attempt that has begun can be handed back.
-        if not running.attempt.claimed:
-            running.ended.wait(_BEAT_SECONDS)
-        if worker.store.attempts.hand_back(running.attempt):
-            log.info("job handed back", job_id=running.attempt.job_id)
-    with worker.store.connection.redis.pipeline() as transaction:
-        worker_registration.unregister(worker, transaction)
-        transaction.delete(worker.key)
-        transaction.execute()
+def _exit(worker: JobWorker, runner: Runner) -> NoReturn:
+    try:
+        runner.stop()
+        worker.register_death()  # type: ignore[no-untyped-call]
+    finally:
+        os._exit(0)

@@ -4,6 +4,7 @@ import base64
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import unquote
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -40,7 +41,7 @@ class Settings(BaseSettings, Limits):
     port: int = Field(8000, ge=0, le=65_535)
     # The path prefix under which a proxy serves the API: empty, or such as `/ml/km`.
     root_path: str = ""
-    workers: NonNegativeInt = 2
+    workers: NonNegativeInt = 3
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     redis_url: SecretStr | None = None
@@ -48,6 +49,16 @@ class Settings(BaseSettings, Limits):
     # These two apply to the private Redis, whose memory defaults to half of the machine's.
     data_dir: Path = user_data_path("driftmeans")
     redis_max_bytes: ByteSize | None = None
+
+    # Redis's own folder, if it is on this machine. The launcher sets it for the private Redis.
+    redis_dir: Path | None = None
+    # How long deleted data may stay in Redis's log. The launcher sets it for the private Redis.
+    purge_seconds: PositiveFloat | None = None
+
+    # Where bulk data is kept: a folder or an s3:// URL. Without one, it stays in Redis.
+    storage_url: SecretStr | None = None
+    storage_timeout_seconds: PositiveFloat = 15
+    max_worker_bytes: ByteSize | None = None
 
     retention_seconds: float = Field(7 * DAY, gt=0, le=36_500 * DAY)
     max_queued_jobs: PositiveInt = 20_000
@@ -57,6 +68,8 @@ class Settings(BaseSettings, Limits):
     max_large_reads: PositiveInt = 2
 
     api_keys: CommaSeparated = Field([], repr=False)
+    # Used if there are no `api_keys`. The first start writes a random key to it.
+    api_key_file: Path | None = None
     allow_no_auth: bool = False
     allowed_hosts: CommaSeparated = []
 
@@ -98,6 +111,18 @@ class Settings(BaseSettings, Limits):
             # The parser's own message may quote a part of the password.
             raise ValueError("must be a redis://, rediss:// or unix:// URL") from None
         return url
+
+    @field_validator("storage_url")
+    @classmethod
+    def _check_storage_url(cls, url: SecretStr | None) -> SecretStr | None:
+        """A folder becomes an absolute path."""
+        if url is None or re.match(r"s3://[^/?]", text := url.get_secret_value()):
+            return url
+        if text.startswith("file:///"):
+            text = unquote(text.removeprefix("file://"))
+        elif re.match(r"\w+://", text):
+            raise ValueError("must be a folder, or an s3://BUCKET/PREFIX or file:///PATH URL")
+        return SecretStr(str(Path(text).expanduser().resolve()))
 
     @field_validator("api_keys")
     @classmethod

@@ -1,105 +1,45 @@
-"""One attempt at one job: from the stored table to the stored outcome."""
+"""The function that RQ calls. It runs under `driftmeans worker` and under a stock `rq worker`."""
 
-import math
-import threading
-import time
-from collections.abc import Callable
-from typing import TypeVar
+import os
 
-import structlog
-from redis import RedisError
+from redis import Redis
+from rq import get_current_job
+from rq.job import JobStatus
 
-from driftmeans.errors import OutOfMemory, Problem, Unavailable
-from driftmeans.kernels.control import Canceled, Control
-from driftmeans.pipeline import Outcome, cluster
-from driftmeans.tables.table import Table
+from driftmeans.worker.logs import configure_logging
+from driftmeans.worker.runner import Runner
+from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store
-from driftmeans.worker.store.attempts import Attempt
-from driftmeans.worker.store.records import JobRecord, Progress
 
-T = TypeVar("T")
-
-_RETRY_SECONDS = 0.5
-
-log = structlog.get_logger()
+# By process id, since a stock RQ worker forks for each job, and threads do not survive that.
+_runners: dict[int, Runner] = {}
 
 
-def run_job(job_id: str, *, store: Store, attempt: Attempt, cancel: threading.Event) -> None:
-    """Claim the job and see it through. Setting `cancel` ends the attempt with nothing written."""
-    with structlog.contextvars.bound_contextvars(job_id=job_id):
-        try:
-            if job := _despite_outages(lambda: store.attempts.claim(attempt), cancel):
-                log.info("job started", attempt=job.attempts, queue=job.queue)
-                _see_through(job, store, attempt, cancel)
-        except Canceled:
-            log.info("attempt stopped")
-        except Exception as error:
-            # RQ's loop ends without a word, and the attempt then counts as lost.
-            log.error("attempt crashed", exc_info=error)
-            raise
+class JobFailed(Exception):
+    """Tells RQ of a failure. The reason may quote the data, so only the job's `error` has it."""
 
 
-def _see_through(job: JobRecord, store: Store, attempt: Attempt, cancel: threading.Event) -> None:
-    started = time.monotonic()
-    try:
-        outcome, table = _despite_outages(lambda: _compute(job, store, attempt, cancel), cancel)
-        attempt.progress = Progress(stage="saving", fraction=1)
-        counted = _despite_outages(lambda: store.attempts.succeed(attempt, outcome, table), cancel)
-        status = "succeeded"
-    except Canceled:
-        raise
-    # A panic in a library written in Rust is no Exception.
-    except BaseException as error:
-        problem = _explain(error)
-        counted = _despite_outages(lambda: store.attempts.fail(attempt, problem), cancel)
-        status = "failed"
-    if not counted:
-        raise Canceled
-    log.info("job finished", status=status, seconds=round(time.monotonic() - started, 4))
+def run_job(job_id: str) -> None:
+    entry = get_current_job()
+    assert entry, "only an RQ worker may call this"
+    runner = _runners.get(os.getpid()) or use_runner(_stock_runner(entry.connection))
+    status = runner.run(job_id, entry)
+    if status == "failed":
+        raise JobFailed(f"GET /v1/jobs/{job_id} says why")
+    if status is None:
+        # The job did not end here, so RQ is to forget the entry and not count it as finished.
+        # To do so it needs the entry's status, which is gone if a sweep has replaced the entry.
+        entry.result_ttl = 0
+        entry.set_status(JobStatus.STARTED)
 
 
-def _compute(
-    job: JobRecord, store: Store, attempt: Attempt, cancel: threading.Event
-) -> tuple[Outcome, Table]:
-    def on_stage(stage: str) -> None:
-        attempt.progress = attempt.progress.model_copy(update={"stage": stage})
-
-    def on_progress(fraction: float, best: float) -> None:
-        attempt.progress = Progress(
-            stage=attempt.progress.stage,
-            fraction=max(fraction, attempt.progress.fraction),
-            best_objective=best if math.isfinite(best) else None,
-        )
-
-    request, reference, table = store.jobs.inputs(job)
-    outcome = cluster(
-        table,
-        request.options,
-        request.arrays,
-        limits=store.connection.settings,
-        reference=reference,
-        control=Control(
-            time_limit=request.options.time_limit, cancel=cancel, on_progress=on_progress
-        ),
-        on_stage=on_stage,
-    )
-    return outcome, table
+def use_runner(runner: Runner) -> Runner:
+    """Run this process's jobs with `runner`."""
+    _runners[os.getpid()] = runner
+    return runner
 
 
-def _explain(error: BaseException) -> Problem:
-    if isinstance(error, Problem):
-        return error
-    log.error("job raised an unexpected error", exc_info=error)
-    if isinstance(error, MemoryError):
-        return OutOfMemory("Send less data, or give the workers more memory.")
-    return Problem("The job met a fault in driftmeans. The worker's log has it under the job's id.")
-
-
-def _despite_outages(step: Callable[[], T], cancel: threading.Event) -> T:
-    """Repeat a step until Redis is back or has room: neither is the job's fault."""
-    while True:
-        try:
-            return step()
-        except (RedisError, Unavailable):
-            if cancel.wait(_RETRY_SECONDS):
-                raise Canceled from None
+def _stock_runner(redis: Redis) -> Runner:
+    settings = Settings()
+    configure_logging(settings.log_level, whole_process=False)
+    return Runner(Store(settings, None if settings.redis_url else redis), worker_slot="")

@@ -3,29 +3,38 @@
 import http.client
 import ipaddress
 import os
+import secrets
 import socket
 import sys
+import tempfile
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 from typing import Any
 
 from driftmeans.service.launch.private_redis import PrivateRedis
 from driftmeans.service.launch.supervisor import CannotStart, Child, Supervisor
+from driftmeans.worker.machine import sync_path
 from driftmeans.worker.settings import Settings
 
 # -P: a folder named `driftmeans` where the user stands must not shadow ours.
 _PYTHON = (sys.executable, "-P", "-m")
+_PRIVATE_PURGE_SECONDS = 45
 
 
 def run_all(settings: Settings) -> None:
+    settings = _with_key_from_file(settings)
     with ExitStack() as resources:
-        environment = os.environ | {"DRIFTMEANS_HOST": settings.host}
-        redis, locks, fleet = None, [], uuid.uuid4().hex
+        environment = os.environ | {
+            "DRIFTMEANS_HOST": settings.host,
+            "DRIFTMEANS_API_KEYS": ",".join(settings.api_keys),
+        }
+        redis, locks, launcher_id = None, [], uuid.uuid4().hex
         if not settings.redis_url:
             redis = PrivateRedis(settings.data_dir, resources, max_bytes=settings.redis_max_bytes)
-            environment["DRIFTMEANS_REDIS_URL"] = redis.url
-            # Only one launcher at a time has this Redis, so seats carry over to the next.
-            locks, fleet = [redis.lock], "private"
+            environment |= _private_redis_settings(redis, settings)
+            # Only one launcher at a time has this Redis, so worker slots carry over to the next.
+            locks, launcher_id = [redis.lock], "private"
         # Bound here, so that callers queue up instead of being refused while the API restarts.
         listener = resources.enter_context(_listen(settings))
         api = Child(
@@ -37,50 +46,89 @@ def run_all(settings: Settings) -> None:
         def is_up() -> bool:
             if redis:
                 redis.check_alive()
-            return _answers(listener, "/readyz" if settings.workers else "/healthz")
+            # With no workers the service is never ready, but /metrics shows that Redis has loaded.
+            path = "/readyz" if settings.workers else "/metrics" if redis else "/healthz"
+            return _answers(listener, path)
 
         supervisor = resources.enter_context(Supervisor())
         if redis:
             supervisor.start(redis.child)
-        supervisor.start(api, *_workers(settings.workers, fleet=fleet, env=environment))
+        supervisor.start(api, *_workers(settings.workers, launcher_id, env=environment))
         if supervisor.run(until=is_up):
-            _greet(listener, settings)
+            _print_address(listener, settings)
             supervisor.run()
 
 
 def run_api(settings: Settings) -> None:
-    _demand_redis(settings)
+    _require_redis(settings)
+    settings = _with_key_from_file(settings)
     with _listen(settings) as listener:
         # Imported late: the other roles start sooner without the whole API.
         from driftmeans.service.server import serve_api
 
-        _greet(listener, settings)
+        _print_address(listener, settings)
         serve_api(listener, settings)
 
 
 def run_workers(settings: Settings) -> None:
-    _demand_redis(settings)
+    _require_redis(settings)
     with Supervisor() as supervisor:
-        supervisor.start(*_workers(max(settings.workers, 1), fleet=uuid.uuid4().hex))
+        supervisor.start(*_workers(max(settings.workers, 1), uuid.uuid4().hex))
         supervisor.run()
 
 
-def _workers(count: int, *, fleet: str, **popen_options: Any) -> list[Child]:
-    """Each gets a seat, by which a replacement finds the job that it died with."""
+def _workers(count: int, launcher_id: str, **popen_options: Any) -> list[Child]:
+    """Each gets a slot, by which its replacement finds the job that it died with."""
     if count == 0:
         return []
-    sizes = ["small"] * max(count // 2, 1) + ["large"] * (count - count // 2)
+    medium = max(count // 4, 1)
+    small = max((count - medium + 1) // 2, 1)
+    counts = {"small": small, "medium": medium, "large": max(count - medium - small, 1)}
     return [
         Child(
             f"{size} worker",
-            [*_PYTHON, "driftmeans.worker", size, f"{fleet}-{seat}"],
+            [*_PYTHON, "driftmeans.worker", size, f"{launcher_id}-{size}-{number}"],
             popen_options,
         )
-        for seat, size in enumerate(sizes)
+        for size, workers in counts.items()
+        for number in range(workers)
     ]
 
 
-def _demand_redis(settings: Settings) -> None:
+def _private_redis_settings(redis: PrivateRedis, settings: Settings) -> dict[str, str]:
+    storage = settings.storage_url
+    return {
+        "DRIFTMEANS_REDIS_URL": redis.url,
+        "DRIFTMEANS_REDIS_DIR": str(redis.folder),
+        "DRIFTMEANS_PURGE_SECONDS": str(settings.purge_seconds or _PRIVATE_PURGE_SECONDS),
+        "DRIFTMEANS_STORAGE_URL": (
+            storage.get_secret_value() if storage else str(redis.folder.with_name("files"))
+        ),
+    }
+
+
+def _with_key_from_file(settings: Settings) -> Settings:
+    """The key belongs to the owner `default`, who also has all that was stored without keys."""
+    if settings.api_keys or not settings.api_key_file:
+        return settings.model_copy(update={"api_key_file": None})
+    path = settings.api_key_file
+    if not path.exists():
+        _write_new_key(path)
+    if not (key := path.read_text().strip()):
+        raise CannotStart(f"DRIFTMEANS_API_KEY_FILE: {path} is empty; delete it to get a new key")
+    return settings.model_copy(update={"api_keys": [f"default:{key}"]})
+
+
+def _write_new_key(path: Path) -> None:
+    """The file appears whole, and only once even if several replicas start together."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        print(secrets.token_urlsafe(32), file=draft, flush=True)
+        sync_path(draft.name)
+        path.hardlink_to(draft.name)
+
+
+def _require_redis(settings: Settings) -> None:
     if not settings.redis_url:
         raise CannotStart(
             "set DRIFTMEANS_REDIS_URL, such as redis://localhost:6379, to run one role; "
@@ -122,12 +170,15 @@ def _answers(listener: socket.socket, path: str) -> bool:
         return False
 
 
-def _greet(listener: socket.socket, settings: Settings) -> None:
+def _print_address(listener: socket.socket, settings: Settings) -> None:
     url = f"http://{_own_address(listener)}"
     key = " -H 'Authorization: Bearer YOUR_KEY'" if settings.api_keys else ""
     job = '{"data": [[0, 1], [0, 2], [9, 9]], "k": 2}'
-    print(
-        f"\ndriftmeans is listening. The docs are at {url}/docs\nTry it:\n\n"
-        f"  curl{key} -d '{job}' '{url}/v1/jobs?wait=30'\n",
-        flush=True,
-    )
+    key_file = f"The API key is in {settings.api_key_file}\n" if settings.api_key_file else ""
+    # The output may go to a file on a full disk.
+    with suppress(OSError):
+        print(
+            f"\ndriftmeans is listening. The docs are at {url}/docs\n{key_file}Try it:\n\n"
+            f"  curl{key} -d '{job}' '{url}/v1/jobs?wait=30'\n",
+            flush=True,
+        )

@@ -37,20 +37,23 @@ class Child:
         self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, **self.popen_options)
         self.started_at = time.monotonic()
 
-    def revive(self) -> None:
+    def restart(self) -> None:
+        self.ask_to_stop()
+        self.start()
+
+    def restart_if_dead(self) -> None:
         code = self.process.poll()
         if code is not None and time.monotonic() > self.started_at + _RESTART_SECONDS:
             log.warning("restarting", process=self.name, pid=self.process.pid, exit_code=code)
-            self.release()
-            self.start()
+            self.restart()
 
-    def release(self) -> None:
+    def ask_to_stop(self) -> None:
         assert self.process.stdin
         self.process.stdin.close()
         # A paused process would never notice.
         self.process.send_signal(signal.SIGCONT)
 
-    def reap(self, deadline: float) -> None:
+    def wait_or_kill(self, deadline: float) -> None:
         try:
             self.process.wait(max(0, deadline - time.monotonic()))
         except subprocess.TimeoutExpired:
@@ -76,9 +79,9 @@ class Supervisor:
         for group in reversed(self._groups):
             deadline = time.monotonic() + _STOP_SECONDS
             for child in group:
-                child.release()
+                child.ask_to_stop()
             for child in group:
-                child.reap(deadline)
+                child.wait_or_kill(deadline)
 
     def start(self, *children: Child) -> None:
         self._groups.append([])
@@ -93,7 +96,7 @@ class Supervisor:
                 return True
             for group in self._groups:
                 for child in group:
-                    child.revive()
+                    child.restart_if_dead()
             time.sleep(_POLL_SECONDS)
         return False
 

@@ -8,7 +8,7 @@ from driftmeans.errors import Unavailable
 from driftmeans.service import openapi
 from driftmeans.service.context import SharedDep
 from driftmeans.service.documents import Health
-from driftmeans.service.prometheus import CensusCollector
+from driftmeans.service.prometheus import StatusCollector
 
 router = APIRouter(tags=["health"])
 
@@ -21,14 +21,22 @@ async def check_alive() -> Health:
 
 @router.get("/readyz", responses=openapi.problems(503))
 def check_ready(shared: SharedDep) -> Health:
-    """200 once Redis answers and a warmed-up worker is alive."""
-    if not (any(shared.store.upkeep.census().workers.values()) and shared.can_predict):
+    """200 while Redis answers, a warmed-up worker is alive, and no queue has stopped moving."""
+    shared.store.connection.check_rights()
+    queues = shared.store.status().queues
+    if not (any(queue.workers for queue in queues.values()) and shared.can_predict):
         raise Unavailable("No worker is ready. A first start takes up to a minute to compile.")
+    for size, queue in queues.items():
+        if queue.is_stalled:
+            raise Unavailable(
+                f"The {size} queue has not moved for {queue.idle_seconds:.0f} s. "
+                f"Jobs waiting: {queue.waiting:,}. Workers alive: {queue.workers}."
+            )
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=openapi.problems(503))
 def get_metrics(shared: SharedDep) -> Response:
-    """Queue depth, waits, run times and outcomes of the whole service, for Prometheus."""
-    text = generate_latest(CensusCollector(shared.store.upkeep.census()))
+    """Queues, free space, waits, run times and outcomes of the whole service, for Prometheus."""
+    text = generate_latest(StatusCollector(shared.store.status(), shared.store.space.rooms()))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -12,7 +12,7 @@ from benchmarks.traffic import finish, long_job, small_job, start
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    # So long that only a replacement taking the seat can explain a second attempt.
+    # So long that only a replacement taking its worker slot can explain a second attempt.
     with Service(tmp_path_factory.mktemp("faults"), settings={"lease_seconds": 600}) as running:
         yield running
 
@@ -32,7 +32,7 @@ def labels(service, job):
 def test_a_killed_workers_job_runs_again_with_the_same_result(service):
     undisturbed = service.run(**long_job(0.5))
     path = start(service, long_job(0.5))
-    service.child("large").kill()
+    service.child("medium").kill()
     job = finish(service, path)
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
     assert labels(service, job) == labels(service, undisturbed)
@@ -59,13 +59,13 @@ def test_sigterm_hands_the_job_back_without_using_an_attempt(service):
 @pytest.mark.parametrize(("method", "suffix"), [("POST", "/cancel"), ("DELETE", "")])
 def test_a_paused_worker_cannot_revive_a_job(service, method, suffix):
     path = start(service, long_job(0.3))
-    worker = service.child("large")
+    worker = service.child("medium")
     worker.suspend()
     service.client.request(method, path + suffix).raise_for_status()
     before = service.client.get(path).json()
     time.sleep(0.3)
     worker.resume()
-    assert service.run(**long_job(0.1))["status"] == "succeeded"
+    assert service.run(**long_job(0.2))["status"] == "succeeded"
     assert service.client.get(path).json() == before
 
 

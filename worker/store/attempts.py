@@ -1,8 +1,11 @@
-"""Jobs as a worker sees them. Each call but `claim` says whether the attempt still counts."""
+"""Jobs as a worker sees them. Only the attempt that holds a job's lease can change the job."""
 
+import threading
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
+
+import structlog
 
 from driftmeans.errors import Problem
 from driftmeans.pipeline import Outcome
@@ -11,18 +14,27 @@ from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import NOTICES
 from driftmeans.worker.store.outputs import output_parts
+from driftmeans.worker.store.queues import Size
 from driftmeans.worker.store.records import JobRecord, Progress
-from driftmeans.worker.store.upkeep import BUCKETS
+from driftmeans.worker.store.versions import KNOWN_OPTIONS, read_job
+
+log = structlog.get_logger()
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Attempt:
     job_id: str
+    entry_id: str
+    queue: Size
     # Names the worker's place under its supervisor, which its replacement takes over.
-    seat: str
+    worker_slot: str
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     progress: Progress = field(default_factory=lambda: Progress(stage="loading"))
     claimed: bool = False
+    # By the monotonic clock, once the worker is warmed up.
+    started: float | None = None
+    cancel: threading.Event = field(default_factory=threading.Event)
+    ended: threading.Event = field(default_factory=threading.Event)
 
 
 class Attempts:
@@ -31,51 +43,77 @@ class Attempts:
         self._blobs = blobs
 
     def claim(self, attempt: Attempt) -> JobRecord | None:
-        """Start the attempt, unless the job is no longer there for the taking."""
-        stored = self._lease("claim", attempt, seat=attempt.seat, buckets=BUCKETS)
-        attempt.claimed = bool(stored)
-        return JobRecord.model_validate(stored) if stored else None
+        """Start the attempt, unless the job is no longer queued or needs a newer version."""
+        reply = dict(
+            self._lease(
+                "claim",
+                attempt,
+                entry=attempt.entry_id,
+                queue=attempt.queue,
+                worker_slot=attempt.worker_slot,
+                known_options=KNOWN_OPTIONS,
+            )
+        )
+        if reply.get("newly_postponed"):
+            log.warning("job left in the queue: it needs a newer version of driftmeans")
+        if "job" not in reply:
+            return None
+        attempt.claimed = True
+        self._connection.queues.delete([reply.get("idle_entry")])
+        return read_job(reply["job"])
 
-    def renew(self, attempt: Attempt) -> bool:
-        return bool(self._lease("renew", attempt))
+    def renew(self, attempt: Attempt) -> int | None:
+        """The number of jobs that wait behind this one, or None if the attempt no longer counts."""
+        jobs_behind: int | None = self._lease("renew", attempt)
+        return jobs_behind
 
     def hand_back(self, attempt: Attempt) -> bool:
         """Put the job at the front of its queue, as if this attempt had never been."""
-        return bool(self._run("hand_back", attempt))
+        return self._queue_again("hand_back", attempt)
+
+    def move(self, attempt: Attempt, queue: Size) -> bool:
+        """Put the job in another queue, as if this attempt had never been."""
+        return self._queue_again("move", attempt, queue=queue)
+
+    def postpone(self, attempt: Attempt) -> None:
+        """Let the job be tried again in a while, as if this attempt had never been."""
+        self._run("postpone", attempt)
 
     def succeed(self, attempt: Attempt, outcome: Outcome, table: Table) -> bool:
+        """Store the result. Returns whether the attempt still counted."""
         metrics = outcome.result.metrics
         best = metrics.xie_beni if outcome.options.objective == "xie_beni" else metrics.inertia
+        progress = Progress(stage="done", fraction=1, best_objective=best)
         with self._blobs.stage(output_parts(outcome, table), is_upload=False) as blob:
             fields = {
-                "progress": Progress(
-                    stage="done", fraction=1, best_objective=best
-                ).model_dump_json(),
+                "progress": progress.model_dump_json(),
                 "options": outcome.options.model_dump_json(),
                 "warnings": NOTICES.dump_json(outcome.warnings).decode(),
                 "result": outcome.result.model_dump_json(),
                 "output": blob.id,
             }
-            counted = self._finish(
-                attempt, blob.tail, status="succeeded", fields=fields, blob=blob.ticket
+            counted = self._run(
+                "finish", attempt, blob.tail, status="succeeded", fields=fields, blob=blob.ticket
             )
-        if not counted:
-            self._blobs.discard(blob)
-        return counted
+        # This does nothing to a blob that the job now has.
+        self._blobs.discard(blob)
+        return bool(counted)
 
     def fail(self, attempt: Attempt, problem: Problem) -> bool:
         fields = {"error": problem.document().model_dump_json()}
-        return self._finish(attempt, status="failed", fields=fields)
+        return bool(self._run("finish", attempt, status="failed", fields=fields))
 
-    def _finish(self, attempt: Attempt, *hashes: dict[str, bytes], **arguments: Any) -> bool:
-        return bool(self._run("finish", attempt, *hashes, buckets=BUCKETS, **arguments))
+    def _queue_again(self, op: str, attempt: Attempt, **arguments: Any) -> bool:
+        if entry := self._run(op, attempt, **arguments):
+            self._connection.queues.enqueue(entry)
+        return bool(entry)
 
     def _lease(self, op: str, attempt: Attempt, **arguments: Any) -> Any:
         lease = self._connection.settings.lease_seconds
         progress = attempt.progress.model_dump_json()
         return self._run(op, attempt, lease=lease, progress=progress, **arguments)
 
-    def _run(self, op: str, attempt: Attempt, *hashes: dict[str, bytes], **arguments: Any) -> Any:
-        return self._connection.run(
-            op, *hashes, id=attempt.job_id, token=attempt.token, **arguments
-        )
+    def _run(
+        self, op: str, attempt: Attempt, tail: dict[str, bytes] | None = None, **arguments: Any
+    ) -> Any:
+        return self._connection.run(op, tail, id=attempt.job_id, token=attempt.token, **arguments)

@@ -9,76 +9,69 @@ from itertools import chain
 from typing import Any
 
 import orjson
-from redis import Redis, exceptions
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis import Redis, ResponseError
+from rq import Worker
+from rq.job import Job
 
-from driftmeans import errors as problems
+from driftmeans import errors
 from driftmeans.worker.settings import Settings
-from driftmeans.worker.store.queues import SIZES, open_queue, queue_keys
+from driftmeans.worker.store.append_log import AppendLog
+from driftmeans.worker.store.client import as_problem, connect, is_disk_error
+from driftmeans.worker.store.queues import Queues
+from driftmeans.worker.store.records import VERSION
 
-_SCRIPT_PARTS = ("shared", "datasets", "models", "jobs", "attempts", "upkeep")
+__all__ = ["BUCKETS", "Connection", "as_problem"]
+
+# Upper bounds, in seconds, of the histograms of waits and run times.
+BUCKETS = [str(float(bound)) for bound in (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 3600)]
+
+# Each of these uses functions of those before it. The other Lua files follow in any order.
+_FIRST_FILES = ("shared.lua", "blobs.lua", "datasets.lua", "jobs.lua", "attempts.lua")
 _DISPATCH = "return (reads[ARGV[1]] or ops[ARGV[1]] or adds[ARGV[1]])(cjson.decode(ARGV[2]))"
 _SHEBANGS = {"reads": "#!lua flags=no-writes", "ops": "#!lua flags=allow-oom", "adds": "#!lua"}
+_COMMANDS_OUTSIDE_THE_SCRIPT = {"INFO", "MULTI", "WATCH", "BLMOVE", "LPUSH", "RPUSH", "XADD"}
+# The launcher frees space for the private Redis when its disk fills, and Redis notices by then.
+_DISK_RECOVERY_SECONDS = 2
 
-_REFUSALS: dict[str, tuple[type[problems.Problem], str]] = {
-    "blob_lost": (problems.Unavailable, "Redis lost the data as it arrived. Send it again."),
-    "dataset_gone": (problems.InvalidOption, "dataset_id: the dataset has just been deleted."),
+_REFUSALS: dict[str, tuple[type[errors.Problem], str]] = {
+    "blob_lost": (errors.Unavailable, "The data was lost as it was being stored. Send it again."),
+    "dataset_gone": (errors.InvalidOption, "dataset_id: the dataset has just been deleted."),
     "dataset_in_use": (
-        problems.DatasetInUse,
+        errors.DatasetInUse,
         "Jobs that were made from this dataset still exist. Delete them first.",
     ),
     "idempotency_mismatch": (
-        problems.IdempotencyMismatch,
+        errors.IdempotencyMismatch,
         "This Idempotency-Key came with other data or options before. Use a new key.",
     ),
+    "newer_version": (
+        errors.NewerVersion,
+        "Only the newer version of driftmeans that stored this can change it. Upgrade driftmeans.",
+    ),
     "queue_full": (
-        problems.QueueFull,
+        errors.QueueFull,
         "As many jobs are waiting as DRIFTMEANS_MAX_QUEUED_JOBS allows. Try again shortly.",
     ),
 }
-_FULL = "Redis has no room for this. Delete jobs or datasets, or give Redis more memory."
-
-# New data stops here, so that accepted jobs have room for their results.
-_UPLOAD_SHARE = 0.8
-# The longest that Redis puts off a write to its log.
-_LOG_DELAY_SECONDS = 2
-
-
-def connect(settings: Settings) -> Redis:
-    return Redis.from_url(
-        settings.redis_address,
-        socket_timeout=settings.redis_timeout_seconds,
-        socket_connect_timeout=settings.redis_timeout_seconds,
-        socket_read_size=2**18,
-        max_connections=1000,
-        # Once, for a pooled connection that has died. A timeout is reported straight away.
-        retry=Retry(NoBackoff(), 1, supported_errors=(exceptions.ConnectionError,)),
-    )
-
-
-def as_problem(error: exceptions.RedisError) -> problems.Problem:
-    if isinstance(error, exceptions.OutOfMemoryError):
-        return problems.StoreFull(_FULL)
-    return problems.Unavailable("Redis is not answering. Try again shortly.")
 
 
 class Connection:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, redis: Redis | None = None) -> None:
         self.settings = settings
-        self._shared = connect(settings)
+        self._shared = redis or connect(settings)
         self._threads = threading.local()
-        self.queues = {size: open_queue(size, self._shared) for size in SIZES}
-        self.queue_keys = [queue_keys(size, queue) for size, queue in self.queues.items()]
-        folder = files("driftmeans.worker.store") / "lua"
-        parts = [(folder / f"{name}.lua").read_text() for name in _SCRIPT_PARTS]
-        source = "\n".join([*parts, _DISPATCH])
+        self.queues = Queues(self._shared, retention_seconds=settings.retention_seconds)
+        self.log = AppendLog(lambda: self.redis, folder=settings.redis_dir)
+        self.risks = self.log.risks
+
+        source = _script_source(self.queues)
+        self._kinds = {op: kind for kind, op in re.findall(r"function (\w+)\.(\w+)\(", source)}
         self._scripts = {
-            op: self._shared.register_script(f"{_SHEBANGS[kind]}\n{source}")
-            for kind, op in re.findall(r"^function (reads|ops|adds)\.(\w+)", source, re.MULTILINE)
+            kind: self._shared.register_script(f"{shebang}\n{source}")
+            for kind, shebang in _SHEBANGS.items()
         }
-        self._room = 0.0
-        self._room_checked_at = 0.0
+        self._commands = {*re.findall(r"\bcall\(\s*'(\w+)'", source), *_COMMANDS_OUTSIDE_THE_SCRIPT}
+        self._has_rights = False
 
     @property
     def redis(self) -> Redis:
@@ -88,56 +81,69 @@ class Connection:
         redis: Redis = self._threads.redis
         return redis
 
-    def run(self, op: str, *hashes: Mapping[str, Any], **arguments: Any) -> Any:
-        """Run one of the script's `ops`. An argument that is None is left out."""
+    def run(self, op: str, fields: Mapping[str, bytes] | None = None, /, **arguments: Any) -> Any:
+        """Run one of the script's ops. `fields` are the last ones of a blob that it attaches.
+
+        An argument that is None is left out.
+        """
+        if self._kinds[op] != "reads":
+            self.check_rights()
         given = {name: value for name, value in arguments.items() if value is not None}
-        words: list[Any] = [op, orjson.dumps(given)]
-        for fields in hashes:
-            words += [2 * len(fields), *chain.from_iterable(fields.items())]
-        reply = orjson.loads(self._scripts[op](args=words, client=self.redis))
+        words = [op, orjson.dumps(given), *chain.from_iterable((fields or {}).items())]
+        reply = orjson.loads(self._call(self._kinds[op], words))
         if "refused" in reply:
             problem, detail = _REFUSALS[reply["refused"]]
             raise problem(detail)
         return reply.get("value")
 
-    def commit(self, op: str, *hashes: Mapping[str, Any], **arguments: Any) -> Any:
-        """Run an op, and return once it is in the append-only file, where it survives a crash.
-
-        With `appendfsync everysec`, Redis answers before it writes while an fsync is under way.
-        """
-        value = self.run(op, *hashes, **arguments)
-        deadline = time.monotonic() + _LOG_DELAY_SECONDS
-        while self._log_is_behind() and time.monotonic() < deadline:
-            time.sleep(0.001)
+    def commit(
+        self, op: str, fields: Mapping[str, bytes] | None = None, /, **arguments: Any
+    ) -> Any:
+        """Run an op, and return once its change is as safe as this Redis can make it."""
+        value = self.run(op, fields, **arguments)
+        self.log.sync()
         return value
 
-    def _log_is_behind(self) -> bool:
-        log = self.redis.info("persistence")
-        return bool(log.get("aof_pending_bio_fsync") and log.get("aof_buffer_length"))
+    def check_rights(self) -> None:
+        """Redis does not undo a script that is stopped half way, so none starts that could be."""
+        if self._has_rights:
+            return
+        if denied := self.run("denied_commands", commands=sorted(self._commands)):
+            raise errors.Unavailable(
+                f"The Redis user may not run {', '.join(denied)} on the keys dm:* and rq:*. "
+                "Allow that in its ACL."
+            )
+        self._has_rights = True
 
-    def reserve(self, size: int) -> None:
-        """Refuse `size` bytes of new data if Redis is close to full."""
-        # Asking costs as much as a small write, so an answer that leaves room is kept a moment.
-        if size > self._room or time.monotonic() - self._room_checked_at > 0.1:
-            memory = self.redis.info("memory")
-            used = memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0)
-            self._room = _UPLOAD_SHARE * (memory.get("maxmemory") or float("inf")) - used
-            self._room_checked_at = time.monotonic()
-        if size > self._room:
-            raise problems.StoreFull(_FULL)
-        self._room -= size
+    def may_subscribe(self, channel: str) -> bool:
+        return bool(self.run("may_subscribe", channel=channel))
 
-    def risks(self) -> list[str]:
-        """How this Redis is set up to lose jobs, if it is."""
-        info = self.redis.info()
-        checks = {
-            "it is older than Redis 7, which driftmeans needs": (
-                int(str(info["redis_version"]).split(".")[0]) >= 7
-            ),
-            "appendonly is off, so a restart loses jobs": info.get("aof_enabled"),
-            "maxmemory is not set, so it can outgrow its machine": info.get("maxmemory"),
-            "maxmemory-policy is not noeviction, so it may drop jobs": (
-                info.get("maxmemory_policy") == "noeviction"
-            ),
-        }
-        return [risk for risk, is_safe in checks.items() if not is_safe]
+    def _call(self, kind: str, words: list[Any]) -> Any:
+        deadline = time.monotonic() + (_DISK_RECOVERY_SECONDS if self.settings.redis_dir else 0)
+        while True:
+            try:
+                return self._scripts[kind](args=words, client=self.redis)
+            except ResponseError as error:
+                if not is_disk_error(error) or time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.05)
+
+
+def _script_source(queues: Queues) -> str:
+    constants = {
+        "VERSION": VERSION,
+        "BUCKETS": BUCKETS,
+        "QUEUES": queues.keys(),
+        "RQ": {
+            "entry": Job.redis_job_namespace_prefix,
+            "worker": Worker.redis_worker_namespace_prefix,
+        },
+    }
+    lines = [
+        f"local {name} = cjson.decode('{orjson.dumps(value).decode()}')"
+        for name, value in constants.items()
+    ]
+    folder = files("driftmeans.worker.store") / "lua"
+    names = {file.name for file in folder.iterdir() if file.name.endswith(".lua")}
+    ordered = [*_FIRST_FILES, *sorted(names.difference(_FIRST_FILES))]
+    return "\n".join([*lines, *((folder / name).read_text() for name in ordered), _DISPATCH])

@@ -1,70 +1,96 @@
-"""News of changed jobs, for any number of waiting requests over one Redis connection."""
+"""Wakes the requests that wait for a job, however many, over one Redis connection."""
 
 import asyncio
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-from redis import RedisError
+import structlog
 from redis.asyncio import Redis
+from redis.exceptions import NoPermissionError, RedisError
 
 from driftmeans.worker.settings import Settings
+from driftmeans.worker.store.client import FollowsFailover
 
 _CHANNEL = "dm:events"
 _RECONNECT_SECONDS = 0.25
+# Without the right to subscribe, requests look at their jobs this often, and this many times
+# before the right is tried again.
+_POLL_SECONDS, _POLLS = 0.1, 600
+_PING_SECONDS = 1
+
+log = structlog.get_logger()
 
 
 class Events:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._watchers: dict[str, set[asyncio.Event]] = {}
+        self._subscribers: dict[str, set[asyncio.Event]] = {}
+        self._has_polled = False
         self.closed = False
 
     @contextmanager
-    def watch(self, job_id: str, *, progress: bool) -> Iterator[asyncio.Event]:
+    def subscribe(self, job_id: str, *, progress: bool) -> Iterator[asyncio.Event]:
         """An event that is set when the job may have ended or, with `progress`, changed at all."""
         topic = f"changed:{job_id}" if progress else f"ended:{job_id}"
         changed = asyncio.Event()
-        watchers = self._watchers.setdefault(topic, set())
-        watchers.add(changed)
+        subscribers = self._subscribers.setdefault(topic, set())
+        subscribers.add(changed)
         try:
             yield changed
         finally:
-            watchers.remove(changed)
-            if not watchers:
-                del self._watchers[topic]
+            subscribers.remove(changed)
+            if not subscribers:
+                del self._subscribers[topic]
 
     def close(self) -> None:
         """Let every waiting request go, for a shutdown."""
         self.closed = True
-        self._wake(*self._watchers)
+        self._wake(*self._subscribers)
 
     async def listen(self) -> None:
         while True:
-            with suppress(RedisError):
+            try:
                 await self._listen_until_cut_off()
-            await asyncio.sleep(_RECONNECT_SECONDS)
+            except NoPermissionError:
+                await self._poll()
+            except RedisError:
+                await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _listen_until_cut_off(self) -> None:
-        patience = self._settings.redis_timeout_seconds
-        redis = Redis.from_url(self._settings.redis_address, socket_connect_timeout=patience)
-        async with redis, redis.pubsub() as news:
-            await news.subscribe(_CHANNEL)
-            pinged = False
-            while True:
-                message = await news.get_message(timeout=patience)
+        timeout = self._settings.redis_timeout_seconds
+        failovers = FollowsFailover.failovers
+        redis = Redis.from_url(self._settings.redis_address, socket_connect_timeout=timeout)
+        async with redis, redis.pubsub() as pubsub:
+            await pubsub.subscribe(_CHANNEL)
+            heard_at = time.monotonic()
+            while failovers == FollowsFailover.failovers:
+                message = await pubsub.get_message(timeout=_PING_SECONDS)
                 if message is None:
-                    if pinged:
+                    if time.monotonic() - heard_at > _PING_SECONDS + timeout:
                         return
-                    await news.ping()
-                elif message["type"] == "message":
+                    await pubsub.ping()
+                    continue
+                heard_at = time.monotonic()
+                if message["type"] == "message":
                     topic = message["data"].decode()
                     self._wake(topic, topic.replace("ended:", "changed:"))
                 elif message["type"] == "subscribe":
                     # Anything may have happened while nobody was listening.
-                    self._wake(*self._watchers)
-                pinged = message is None
+                    self._wake(*self._subscribers)
+
+    async def _poll(self) -> None:
+        if not self._has_polled:
+            self._has_polled = True
+            log.warning(
+                "The Redis user may not use channels, so waiting requests poll, which is slower. "
+                "Add &dm:* &rq:* to its ACL."
+            )
+        for _ in range(_POLLS):
+            self._wake(*self._subscribers)
+            await asyncio.sleep(_POLL_SECONDS)
 
     def _wake(self, *topics: str) -> None:
         for topic in topics:
-            for changed in self._watchers.get(topic, ()):
+            for changed in self._subscribers.get(topic, ()):
                 changed.set()

@@ -2,11 +2,13 @@
 
 import hashlib
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import structlog
 from pydantic import TypeAdapter
-from rq.job import JobStatus
+from redis import RedisError
 
 from driftmeans.errors import NotFound, Notice
 from driftmeans.model import Model
@@ -16,8 +18,8 @@ from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.queues import Size
-from driftmeans.worker.store.records import VERSION, DatasetRecord, JobRecord, JobRequest, Status
-from driftmeans.worker.store.versions import read_request
+from driftmeans.worker.store.records import VERSION, DatasetRecord, JobRecord, Status
+from driftmeans.worker.store.versions import JobRequest, read_job, read_request
 
 NOTICES = TypeAdapter(list[Notice])
 
@@ -57,17 +59,9 @@ class Jobs:
         self._blobs = blobs
 
     def submit(self, owner: str, new: NewJob) -> JobRecord:
-        """Write the record and its RQ entry in one step, and return once they are safe."""
+        """Store the job and enqueue it. Returns once it is safe; a worker may start before."""
         settings = self._connection.settings
         job_id = uuid.uuid4().hex
-        queue = self._connection.queues[new.queue]
-        entry = queue.create_job(
-            "driftmeans.worker.task.run_job",
-            args=[job_id],
-            job_id=job_id,
-            timeout=-1,
-            status=JobStatus.QUEUED,
-        )
         parts = {
             "request": [new.request.model_dump_json(exclude_unset=True).encode()],
             "reference": [new.reference.model_dump_json().encode()] if new.reference else [],
@@ -85,9 +79,6 @@ class Jobs:
                 "warnings": NOTICES.dump_json(new.warnings).decode(),
                 "input": blob.id,
                 "table": blob.id,
-                "rq_entry": entry.key,
-                "rq_queue": queue.key,
-                "rq_taken": queue.intermediate_queue_key,
             }
             if isinstance(new.data, DatasetRecord):
                 record |= {"dataset_id": new.data.id, "table": new.data.blob}
@@ -95,26 +86,34 @@ class Jobs:
                 record["webhook_tries"] = 0
             if new.idempotency:
                 record |= new.idempotency.fields(owner)
-            stored = self._connection.commit(
+            reply = self._connection.run(
                 "submit",
                 blob.tail,
-                entry.to_dict(),
                 record=record,
                 blob=blob.ticket,
-                queues=self._connection.queue_keys,
                 max_queued=settings.max_queued_jobs,
             )
-        if stored["id"] != job_id:
+        if "entry" in reply:
+            # The job is stored, so it has been accepted. A sweep makes an entry that is missing.
+            with suppress(RedisError):
+                self._connection.queues.enqueue(reply["entry"])
+        else:
             self._blobs.discard(blob)
-        return JobRecord.model_validate(stored)
+        self._connection.log.sync()
+        return read_job(reply["job"])
 
     def replay(self, owner: str, idempotency: Idempotency) -> JobRecord | None:
         """The job that this same request made before, if any."""
-        stored = self._connection.commit("replay", **idempotency.fields(owner))
-        return JobRecord.model_validate(stored) if stored else None
+        if not (reply := self._connection.run("replay", **idempotency.fields(owner))):
+            return None
+        # The first request may still be waiting for the disk.
+        self._connection.log.sync()
+        return read_job(reply["job"])
 
     def get(self, owner: str, job_id: str) -> JobRecord:
-        return _found(self._connection.run("get_job", id=job_id, owner=owner))
+        if not (stored := self._connection.run("get_job", id=job_id, owner=owner)):
+            raise no_such_job()
+        return read_job(stored)
 
     def newest(
         self, owner: str, *, status: Status | None, cursor: str | None, limit: int
@@ -126,16 +125,16 @@ class Jobs:
             )
         )
         following = found[limit - 1]["created_at"] if len(found) > limit else None
-        return [JobRecord.model_validate(stored) for stored in found[:limit]], following
+        return [read_job(stored) for stored in found[:limit]], following
 
     def cancel(self, owner: str, job_id: str) -> JobRecord:
-        job = _found(self._connection.commit("cancel", id=job_id, owner=owner))
+        job = read_job(self._take_out_of_queue("cancel", owner, job_id)["job"])
         log.info("cancel requested", job_id=job_id, status=job.status)
         return job
 
     def delete(self, owner: str, job_id: str) -> None:
-        if not self._connection.commit("delete_job", id=job_id, owner=owner):
-            raise no_such_job()
+        self._take_out_of_queue("delete_job", owner, job_id)
+        self._blobs.free_space()
         log.info("job deleted", job_id=job_id)
 
     def inputs(self, job: JobRecord) -> tuple[JobRequest, Model | None, Table]:
@@ -154,8 +153,11 @@ class Jobs:
     def table(self, job: JobRecord) -> Table:
         return unpack(self._blobs.chunks(job.table, "table"))
 
-
-def _found(stored: dict[str, str] | None) -> JobRecord:
-    if not stored:
-        raise no_such_job()
-    return JobRecord.model_validate(stored)
+    def _take_out_of_queue(self, op: str, owner: str, job_id: str) -> dict[str, Any]:
+        reply: dict[str, Any] | None = self._connection.commit(op, id=job_id, owner=owner)
+        if not reply:
+            raise no_such_job()
+        # An entry that is left behind does nothing when its turn comes.
+        with suppress(RedisError):
+            self._connection.queues.delete([reply.get("idle_entry")])
+        return reply

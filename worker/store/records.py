@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import AliasChoices, BaseModel, Field, Json
 
 from driftmeans.errors import NewerVersion, Notice, ProblemDocument
-from driftmeans.options import Arrays, Options
+from driftmeans.options import Options
 from driftmeans.results.summary import Result
 from driftmeans.worker.store.queues import Size
 
@@ -30,7 +30,7 @@ class Progress(BaseModel):
         description="`queued`, `loading`, `preparing`, `choosing_k`, `searching`, `scoring`, "
         "`saving` or `done`."
     )
-    fraction: float = Field(0, description="How far the search has come, from 0 to 1.")
+    fraction: float = Field(0, description="How far the job has come, from 0 to 1.")
     best_objective: float | None = Field(None, description="The best objective found so far.")
 
 
@@ -58,17 +58,14 @@ class JobRecord(BaseModel):
     table: str
     output: str | None = None
     webhook_tries: int = 0
+    # What the owner has set since the job was submitted.
+    name: str | None = None
+    tags: Json[list[str]] | None = None
+    cluster_names: Json[dict[int, str]] = {}
 
     @property
     def done(self) -> bool:
         return self.status in FINAL
-
-
-class JobRequest(BaseModel):
-    """What the caller asked for, before anything was resolved."""
-
-    options: Options
-    arrays: Arrays
 
 
 class DatasetRecord(BaseModel):

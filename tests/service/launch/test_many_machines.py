@@ -111,14 +111,14 @@ def test_a_full_redis_refuses_data_but_not_deletion_and_recovers(fleet, cut_off_
     assert api.run(**small_job())["status"] == "succeeded"
 
 
-def test_a_result_too_large_for_a_full_redis_waits_for_room(fleet, cut_off_job):
+def test_a_result_too_large_for_a_full_redis_fails_with_the_reason(fleet, cut_off_job):
     api = fleet.apis[0]
     path = start(api, long_job(0.5) | {"content": npy(blobs(200_000, 2, 4))})
     fleet.redis.client.config_set("maxmemory", 1)
-    eventually(lambda: api.client.get(path).json()["progress"]["stage"] == "saving")
-    fleet.redis.client.config_set("maxmemory", "2gb")
     job = finish(api, path)
-    assert (job["status"], job["attempts"]) == ("succeeded", 1)
+    fleet.redis.client.config_set("maxmemory", "2gb")
+    assert (job["status"], job["attempts"], job["error"]["status"]) == ("failed", 1, 507)
+    assert "could not be saved. Redis has no room" in job["error"]["detail"]
 
 
 def test_a_redis_that_hangs_gets_a_503_too(fleet, cut_off_job):

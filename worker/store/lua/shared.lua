@@ -1,8 +1,9 @@
 -- The files in this folder are joined into one script, this one first. Redis lets nothing
--- interrupt a script, so each entry of `ops` is one atomic change.
+-- interrupt a script, so each op is one atomic change. `connection.py` puts the constants
+-- VERSION, QUEUES, RQ and BUCKETS in front.
 --
--- ARGV is an op's name, its arguments as JSON, and then the fields and values of any hashes that
--- it is to write, which are binary. Each hash comes after its length.
+-- ARGV is an op's name, its arguments as JSON, and then the fields and values of the hash that
+-- it is to write, if any, which are binary.
 --
 -- Every op may safely run twice: a client that lost the reply sends it again.
 
@@ -22,7 +23,10 @@ end
 
 local LEASES = key('leases')      -- running job -> when its worker counts as lost
 local WEBHOOKS = key('webhooks')  -- finished job -> when to call its webhook next
-local STATS = key('stats')
+local STATS = key('stats')        -- counters, and the times of recurring work
+
+-- The most records that one op handles, so that other clients never wait long.
+local BATCH = 500
 
 local function load(name)
   local fields, record = call('HGETALL', name), {}
@@ -36,40 +40,33 @@ local function load_owned(kind, id, owner)
   return record and record.owner == owner and record
 end
 
-local function save(name, fields)
-  for field, value in pairs(fields) do call('HSET', name, field, value) end
+local function save(name, record)
+  local fields = {}
+  for field, value in pairs(record) do
+    table.insert(fields, field)
+    table.insert(fields, value)
+  end
+  call('HSET', name, unpack(fields))
 end
 
--- The records behind ids in an index. One that somebody deleted by hand must not jam the rest.
-local function load_all(kind, index, ids)
+-- Only the version that wrote such a record knows how to change or erase it.
+local function is_newer(record)
+  return (tonumber(record.version) or 1) > VERSION
+end
+
+-- The records whose time in a schedule has come, apart from those of a newer version.
+local function due(kind, schedule, limit)
   local records = {}
-  for _, id in ipairs(ids) do
+  for _, id in ipairs(call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, 10 * BATCH)) do
+    if #records >= limit then break end
     local record = load(key(kind, id))
-    if record then table.insert(records, record) else call('ZREM', index, id) end
+    if not record then
+      call('ZREM', schedule, id)  -- Somebody deleted it by hand.
+    elseif not is_newer(record) then
+      table.insert(records, record)
+    end
   end
   return records
-end
-
-local function due(kind, schedule, limit)
-  return load_all(kind, schedule, call('ZRANGE', schedule, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit))
-end
-
-local function save_hash_argument(name, position)
-  local at = 3
-  for _ = 2, position do at = at + 1 + ARGV[at] end
-  call('HSET', name, unpack(ARGV, at + 1, at + ARGV[at]))
-end
-
--- A blob is staged with a time to live, which the record that adopts it lifts.
-local function attach_blob(blob)
-  if call('HLEN', key('blob', blob.id)) < blob.written then return false end
-  save_hash_argument(key('blob', blob.id), 1)
-  call('PERSIST', key('blob', blob.id))
-  return true
-end
-
-local function erase_blob(blob_id)
-  if blob_id then call('UNLINK', key('blob', blob_id)) end
 end
 
 local function reply(value)
@@ -80,7 +77,28 @@ local function refuse(reason)
   return cjson.encode({refused = reason})
 end
 
-function ops.discard_blob(a)
-  if call('TTL', key('blob', a.id)) >= 0 then erase_blob(a.id) end
-  return reply()
+local function is_allowed(command, name)
+  -- Redis checks the number of arguments first, so try more until it accepts them.
+  local words = {command}
+  for _ = 0, 5 do
+    local is_well_formed, allowed = pcall(redis.acl_check_cmd, unpack(words))
+    if is_well_formed and (#words > 1 or not allowed) then return allowed end
+    table.insert(words, name)
+  end
+  return true
+end
+
+-- Which of the given commands this Redis user may not run on our keys and RQ's.
+function reads.denied_commands(a)
+  local denied = {}
+  for _, command in ipairs(a.commands) do
+    if not (is_allowed(command, STATS) and is_allowed(command, RQ.entry)) then
+      table.insert(denied, command)
+    end
+  end
+  return reply(denied)
+end
+
+function reads.may_subscribe(a)
+  return reply(redis.acl_check_cmd('SUBSCRIBE', a.channel))
 end

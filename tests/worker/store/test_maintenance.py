@@ -21,14 +21,21 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("upkeep"), settings=SETTINGS) as running:
+    with Service(tmp_path_factory.mktemp("maintenance"), settings=SETTINGS) as running:
         yield running
 
 
 @pytest.fixture(autouse=True)
 def leaves_no_key(service):
     yield
-    standing = (b"dm:stats", b"rq:queues", b"rq:worker")
+    standing = (
+        b"dm:stats",
+        b"rq:queues",
+        b"rq:worker",
+        b"rq:finished",
+        b"rq:clean",
+        b"dm:store-id",
+    )
     with service.redis() as redis:
         eventually(lambda: all(key.startswith(standing) for key in redis.keys()), seconds=10)  # noqa: SIM118
 
@@ -41,13 +48,14 @@ def test_jobs_and_datasets_expire(service):
 
 
 def test_nothing_expires_while_a_job_needs_it(service):
-    request = long_job(0.1)
+    request = long_job(0.2)
     dataset = service.client.post("/v1/datasets", content=request["content"]).json()
-    blocker = start(service, long_job())
+    worker = service.child("medium")
+    worker.suspend()
     waiting = submit(service, {"params": request["params"] | {"dataset_id": dataset["id"]}})
     witness = service.run(**small_job())["links"]["self"]
     eventually(lambda: service.client.get(witness).status_code == 404)
-    service.client.delete(blocker).raise_for_status()
+    worker.resume()
     assert finish(service, waiting)["status"] == "succeeded"
 
 
@@ -56,14 +64,6 @@ def test_a_full_queue_says_when_to_come_back(service):
     reply = service.client.post("/v1/jobs", **small_job())
     assert (reply.status_code, "retry-after" in reply.headers) == (429, True)
     for path in paths:
-        service.client.delete(path)
-
-
-def test_uploads_are_refused_before_redis_is_full(service):
-    blocker, content = start(service, long_job()), npy(blobs(900_000, 2, 2))
-    replies = [service.client.post("/v1/jobs?k=50", content=content) for _ in range(3)]
-    assert [reply.status_code for reply in replies] == [202, 202, 507]
-    for path in [reply.headers["location"] for reply in replies[:2]] + [blocker]:
         service.client.delete(path)
 
 

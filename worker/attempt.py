@@ -1,0 +1,155 @@
+"""One attempt at one job: from the stored table to the stored outcome."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import structlog
+from redis import RedisError
+
+from driftmeans.errors import NewerVersion, OutOfMemory, Problem, StoreFull, Unavailable
+from driftmeans.kernels.control import Canceled, Control
+from driftmeans.model import Model
+from driftmeans.pipeline import Outcome, cluster
+from driftmeans.tables.table import Table
+from driftmeans.worker.store import Store
+from driftmeans.worker.store.attempts import Attempt
+from driftmeans.worker.store.client import as_problem
+from driftmeans.worker.store.records import JobRecord, Progress, Status
+from driftmeans.worker.store.versions import JobRequest
+
+T = TypeVar("T")
+Inputs = tuple[JobRequest, Model | None, Table]
+
+_RETRY_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+class _CannotLoadHere(Exception):
+    """Another worker, or this one later, may be able to."""
+
+
+def claim(store: Store, attempt: Attempt) -> JobRecord | None:
+    return _until_redis_answers(lambda: store.attempts.claim(attempt), attempt)
+
+
+def run_attempt(job: JobRecord, store: Store, attempt: Attempt) -> Status | None:
+    """Raises Canceled, with nothing written, if the attempt stops counting."""
+    log.info("job started", attempt=job.attempts, queue=job.queue)
+    started = time.monotonic()
+    status: Status = "succeeded"
+    try:
+        inputs = _load(job, store, attempt)
+        counted = _save(_compute(inputs, store, attempt), inputs[-1], store, attempt)
+    except Canceled:
+        raise
+    except _CannotLoadHere as reason:
+        log.warning(f"job left in the queue: {reason}")
+        _until_redis_answers(lambda: store.attempts.postpone(attempt), attempt)
+        return None
+    # `rq worker` raises SystemExit for a cold shutdown. The job then goes to another worker.
+    except SystemExit:
+        raise
+    # A panic in a library written in Rust is no Exception.
+    except BaseException as error:
+        problem = _explain(error)
+        counted = _until_redis_answers(lambda: store.attempts.fail(attempt, problem), attempt)
+        status = "failed"
+    if not counted:
+        raise Canceled
+    log.info("job finished", status=status, seconds=round(time.monotonic() - started, 4))
+    return status
+
+
+def _load(job: JobRecord, store: Store, attempt: Attempt) -> Inputs:
+    def load() -> Inputs:
+        try:
+            return store.jobs.inputs(job)
+        except (NewerVersion, Unavailable) as problem:
+            raise _CannotLoadHere(problem) from None
+
+    return _retry(load, store, attempt)
+
+
+def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
+    def on_stage(stage: str) -> None:
+        attempt.progress = attempt.progress.model_copy(update={"stage": stage})
+
+    def on_progress(fraction: float, best: float) -> None:
+        attempt.progress = Progress(
+            stage=attempt.progress.stage,
+            fraction=max(fraction, attempt.progress.fraction),
+            best_objective=best if math.isfinite(best) else None,
+        )
+
+    request, reference, table = inputs
+    return cluster(
+        table,
+        request.options,
+        request.arrays,
+        limits=store.connection.settings,
+        reference=reference,
+        control=Control(
+            time_limit=request.options.time_limit, cancel=attempt.cancel, on_progress=on_progress
+        ),
+        on_stage=on_stage,
+    )
+
+
+def _save(outcome: Outcome, table: Table, store: Store, attempt: Attempt) -> bool:
+    attempt.progress = Progress(stage="saving", fraction=1)
+    try:
+        return _retry(lambda: store.attempts.succeed(attempt, outcome, table), store, attempt)
+    except (StoreFull, Unavailable) as problem:
+        size = (outcome.labels.nbytes + outcome.distances.nbytes) / 1e6
+        detail = f"The result, with {size:,.1f} MB of labels and distances, could not be saved."
+        log.warning(f"{detail} {problem}")
+        raise type(problem)(f"{detail} {problem}") from None
+
+
+def _explain(error: BaseException) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    log.error("job raised an unexpected error", exc_info=error)
+    if isinstance(error, MemoryError):
+        return OutOfMemory("Send less data, or give the workers more memory.")
+    return Problem("The job met a fault in driftmeans. The worker's log has it under the job's id.")
+
+
+def _retry(step: Callable[[], T], store: Store, attempt: Attempt) -> T:
+    """Repeat a step for as long as Redis is away. Any other trouble gets a limited time."""
+    patience = store.connection.settings.storage_timeout_seconds
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return step()
+        except (RedisError, Unavailable) as error:
+            problem = error if isinstance(error, Unavailable) else as_problem(error)
+        if not _can_write(store, attempt):
+            _until_redis_answers(lambda: store.attempts.renew(attempt), attempt)
+            deadline = time.monotonic() + patience
+        elif isinstance(problem, StoreFull) or time.monotonic() >= deadline:
+            raise problem
+        _pause(attempt)
+
+
+def _can_write(store: Store, attempt: Attempt) -> bool:
+    with suppress(RedisError):
+        store.attempts.renew(attempt)
+        return True
+    return False
+
+
+def _until_redis_answers(step: Callable[[], T], attempt: Attempt) -> T:
+    while True:
+        with suppress(RedisError):
+            return step()
+        _pause(attempt)
+
+
+def _pause(attempt: Attempt) -> None:
+    if attempt.cancel.wait(_RETRY_SECONDS):
+        raise Canceled
