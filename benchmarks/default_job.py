@@ -71,10 +71,12 @@ def main() -> None:
     parser.add_argument("--baseline", required=True, help="the other install's command")
     parser.add_argument("--small", action="store_true", help="leave out the generated large tables")
     arguments = parser.parse_args()
+    # With this checkout on its path, the other install would run our code.
+    other = ["env", "-u", "PYTHONPATH", arguments.baseline]
     with (
         tempfile.TemporaryDirectory() as folder,
         Service(Path(folder) / "ours") as ours,
-        Service(Path(folder) / "baseline", command=[arguments.baseline]) as baseline,
+        Service(Path(folder) / "baseline", command=other) as baseline,
     ):
         print_header("Table", "Baseline", "Ours", "Baseline, ms", "Ours, ms", "Ratio", left=3)
         ratios = []
