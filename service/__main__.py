@@ -3,7 +3,7 @@
 import socket
 import sys
 
-from driftmeans.worker.lifeline import follow_supervisor
+from driftmeans.worker.supervised import follow_supervisor
 
 if __name__ == "__main__":
     follow_supervisor()

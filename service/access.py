@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from driftmeans.errors import Forbidden, Problem, Unauthorized
 from driftmeans.service.errors import problem_response
+from driftmeans.service.root_path import route_path
 from driftmeans.worker.settings import Settings
 
 _KEYLESS_OWNER = "default"
@@ -28,7 +29,7 @@ class AccessMiddleware:
                 if not self._owners:
                     self._refuse_foreign_pages(headers)
                     scope["state"]["owner"] = _KEYLESS_OWNER
-                elif scope["path"].startswith("/v1"):
+                elif route_path(scope).startswith("/v1"):
                     scope["state"]["owner"] = self._owner(headers)
             except Problem as problem:
                 app = problem_response(problem.document())

@@ -4,20 +4,31 @@ import asyncio
 import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-import structlog
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
-from redis import RedisError
 
 from driftmeans.kernels import nearest
 from driftmeans.service import openapi
 from driftmeans.service.access import AccessMiddleware
 from driftmeans.service.context import SharedState
 from driftmeans.service.errors import add_error_handlers
-from driftmeans.service.routes import datasets, docs, health, jobs, models, predictions, results
+from driftmeans.service.maintenance import maintain
+from driftmeans.service.root_path import RootPathMiddleware
+from driftmeans.service.routes import (
+    datasets,
+    docs,
+    health,
+    jobs,
+    models,
+    predictions,
+    report,
+    results,
+)
+from driftmeans.service.routes.queries import refuse_unexpected_query
+from driftmeans.service.shutdown import ShutdownMiddleware
 from driftmeans.service.webhooks import JobEnded, WebhookSender
 
 _THREADS = 32
@@ -31,8 +42,6 @@ Then give the job's `id` to a route under *results*, or open its `links.page` in
 
 Errors are RFC 9457 problem documents, whose `detail` says what to change.
 """
-
-log = structlog.get_logger()
 
 
 def create_app(shared: SharedState) -> FastAPI:
@@ -50,10 +59,17 @@ def create_app(shared: SharedState) -> FastAPI:
     )
     app.state.shared = shared
     app.add_middleware(AccessMiddleware, settings=shared.settings)
+    # The last to be added is the first to see a request.
+    app.add_middleware(RootPathMiddleware, root_path=shared.settings.root_path)
+    app.add_middleware(ShutdownMiddleware)
     add_error_handlers(app)
     # Routes are tried in order, and a prediction is the one request that such a cost shows in.
-    for module in (predictions, jobs, results, datasets, models):
-        app.include_router(module.router, responses=openapi.problems(401, 403, 422, 503))
+    for module in (predictions, jobs, results, report, datasets, models):
+        app.include_router(
+            module.router,
+            dependencies=[Depends(refuse_unexpected_query)],
+            responses=openapi.problems(401, 403, 422, 503),
+        )
     app.include_router(health.router)
     app.include_router(docs.router)
 
@@ -70,7 +86,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     shared: SharedState = app.state.shared
     # Most of these threads wait for Redis, so their number does not follow the cores.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    chores = [shared.events.listen(), _warm_up(shared), _keep_house(shared)]
+    chores = [shared.events.listen(), _warm_up(shared), maintain(shared.store)]
     if shared.settings.webhook_hosts:
         chores.append(WebhookSender(shared.store, shared.settings).run())
     async with asyncio.TaskGroup() as group:
@@ -86,16 +102,3 @@ async def _warm_up(shared: SharedState) -> None:
     # What start-up made stays for good, and need not be searched by every full collection.
     gc.freeze()
     shared.can_predict = True
-
-
-async def _keep_house(shared: SharedState) -> None:
-    """Workers sweep too. This is for when none is left to do so."""
-    risks = None
-    while True:
-        with suppress(RedisError):
-            if risks is None:
-                risks = await asyncio.to_thread(shared.store.connection.risks)
-                for risk in risks:
-                    log.warning(f"Redis is not safe for jobs: {risk}")
-            await asyncio.to_thread(shared.store.upkeep.sweep)
-        await asyncio.sleep(1)

@@ -10,6 +10,8 @@ from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.events import Events
 
+_CHUNKS_AT_ONCE = 4
+
 
 class SharedState:
     def __init__(self, settings: Settings) -> None:
@@ -18,10 +20,11 @@ class SharedState:
         self.events = Events(settings)
         self.can_predict = False
         # Each turn may hold a whole table in memory. They are counted apart, so that a small
-        # workbook does not wait behind huge uploads, nor an upload behind slow downloads.
+        # workbook does not wait behind huge uploads.
         self.large_uploads = asyncio.Semaphore(settings.max_large_reads)
-        self.packed_uploads = asyncio.Semaphore(settings.max_large_reads)
-        self.large_downloads = asyncio.Semaphore(settings.max_large_reads)
+        self.compressed_uploads = asyncio.Semaphore(settings.max_large_reads)
+        # Downloads take a turn for each chunk that they make, and none to send it.
+        self.chunk_turns = asyncio.Semaphore(_CHUNKS_AT_ONCE)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class RequestContext:
     @property
     def settings(self) -> Settings:
         return self.shared.settings
+
+    @property
+    def root_path(self) -> str:
+        return self.shared.settings.root_path
 
 
 async def _shared(request: Request) -> SharedState:

@@ -1,15 +1,23 @@
 """The replies that the API puts together itself."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, GetPydanticSchema
 
 from driftmeans.errors import Notice, ProblemDocument
 from driftmeans.options import Options
 from driftmeans.results.summary import Result
 from driftmeans.tables.schema import Column, TableSummary
 from driftmeans.worker.store.records import DatasetRecord, JobRecord, Progress, Status
+
+# Shown as they were stored, by whichever version, and described as today's.
+_StoredOptions = Annotated[
+    dict[str, Any],
+    GetPydanticSchema(
+        get_pydantic_json_schema=lambda _, describe: describe(Options.__pydantic_core_schema__)
+    ),
+]
 
 
 class Links(BaseModel):
@@ -39,19 +47,20 @@ class Job(BaseModel):
     )
     dataset_id: str | None = Field(description="The dataset, if the job was made from one.")
     progress: Progress
-    options: Options = Field(description="Every option, as resolved so far.")
+    options: _StoredOptions = Field(description="Every option, as resolved so far.")
     warnings: list[Notice]
     error: ProblemDocument | None = Field(description="Why the job failed.")
     result: Result | None
     links: Links
 
     @classmethod
-    def of(cls, record: JobRecord) -> Self:
-        path = f"/v1/jobs/{record.id}"
+    def of(cls, record: JobRecord, root_path: str) -> Self:
+        path = f"{root_path}/v1/jobs/{record.id}"
         below = ("events", "labels", "centroids", "table", "report", "predict")
         links = {name: f"{path}/{name}" for name in below}
         links |= {"self": path, "page": f"{path}/report?format=html"}
-        return cls.model_validate(vars(record) | {"done": record.done, "links": links})
+        shown = {"done": record.done, "options": record.stored_options, "links": links}
+        return cls.model_validate(vars(record) | shown)
 
 
 class JobPage(BaseModel):

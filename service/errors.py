@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem document."""
 
+import errno
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -12,13 +13,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
 
-from driftmeans.errors import BadRequest, InvalidOption, Problem, ProblemDocument
-from driftmeans.worker.store.connection import as_problem
+from driftmeans.errors import BadRequest, InvalidOption, Problem, ProblemDocument, StoreFull
+from driftmeans.service.root_path import route_path
+from driftmeans.worker.store.client import as_problem
 
 PROBLEM_JSON = "application/problem+json"
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    415: {"Accept-Encoding": "gzip, deflate"},
     429: {"Retry-After": "2"},
     # uvicorn closes the connection after an unexpected error.
     500: {"Connection": "close"},
@@ -68,7 +71,7 @@ def _place(location: Sequence[str | int]) -> str:
 
 
 def add_error_handlers(app: FastAPI) -> None:
-    kinds = (Problem, RedisError, RequestValidationError, ClientDisconnect, Exception)
+    kinds = (Problem, RedisError, RequestValidationError, ClientDisconnect, OSError, Exception)
     for kind in kinds:
         app.add_exception_handler(kind, _answer)
     app.exception_handler(HTTPException)(_answer_http_error)
@@ -85,24 +88,30 @@ async def _answer(request: Request, error: Exception) -> Response:
             problem = InvalidOption(describe_faults(error.errors()))
         case ClientDisconnect():
             problem = BadRequest("The connection closed before the whole body had arrived.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            log.warning("the temporary folder is full", exc_info=error)
+            problem = StoreFull("The API's temporary folder is full. Try again shortly.")
         case _:
-            # uvicorn logs it.
+            # Starlette passes any other kind on to uvicorn, which logs it.
+            if isinstance(error, OSError):
+                log.error("request failed", exc_info=error)
             problem = Problem("The request met a fault in driftmeans, which the API has logged.")
     return problem_response(problem.document())
 
 
 async def _answer_http_error(request: Request, error: HTTPException) -> Response:
     title = HTTPStatus(error.status_code).phrase
+    path, docs = request.scope["path"], f"{request.scope['root_path']}/docs"
     document = ProblemDocument(
         type=f"urn:driftmeans:{title.lower().replace(' ', '-')}",
         title=title.capitalize(),
         status=error.status_code,
-        detail=f"{error.detail}: {request.method} {request.scope['path']}. /docs lists the routes.",
+        detail=f"{error.detail}: {request.method} {path}. {docs} lists the routes.",
     )
     headers = dict(error.headers or {})
     if "Allow" in headers:
         # Starlette names the methods of the first route on this path only.
-        for path, operations in request.app.openapi()["paths"].items():
-            if compile_path(path)[0].match(request.scope["path"]):
+        for pattern, operations in request.app.openapi()["paths"].items():
+            if compile_path(pattern)[0].match(route_path(request.scope)):
                 headers["Allow"] = ", ".join(operations).upper()
     return problem_response(document, headers)

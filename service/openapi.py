@@ -16,7 +16,7 @@ from driftmeans.service.documents import ModelOfJob
 from driftmeans.service.errors import PROBLEM_JSON
 from driftmeans.service.intake.options import JobFields, PredictFields
 from driftmeans.service.intake.shapes import Shape, shapes_of
-from driftmeans.tables.writers.downloads import MEDIA_TYPES
+from driftmeans.tables.writers.formats import MEDIA_TYPES
 
 Json = dict[str, Any]
 Responses = dict[int | str, Json]
@@ -30,12 +30,13 @@ _MEANINGS = {
     401: "The service has API keys, and the request has none of them.",
     403: "The service has no API keys, and the request names a foreign host or origin.",
     404: "No such job, dataset or model is yours.",
-    409: "Not now: the job has no result, or the dataset still has jobs.",
+    409: "Not now: the job has no result, the dataset has jobs, or a newer version stored it.",
     413: "The input is past a limit.",
+    415: "The body has a `Content-Encoding` other than gzip or deflate.",
     422: "An option or the data is not valid. `detail` says what to change.",
     429: "The queue is full. See `Retry-After`.",
     503: "Redis or the workers are not there. See `Retry-After`.",
-    507: "Redis is close to full. See `Retry-After`.",
+    507: "The store or the temporary folder is full. See `Retry-After`.",
 }
 
 _Data = Annotated[
@@ -78,6 +79,12 @@ def complete(document: Json, *, keyed: bool) -> None:
         ProblemDocument,
     ]
     _, found = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            # FastAPI describes events with `itemSchema`, which OpenAPI 3.1 does not have.
+            content = operation["responses"].get("200", {}).get("content", {})
+            if "text/event-stream" in content:
+                content["text/event-stream"] = {"schema": {"type": "string"}}
     components = document["components"]
     components["schemas"] = dict(sorted((found["$defs"] | components["schemas"]).items()))
     if keyed:

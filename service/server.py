@@ -11,6 +11,7 @@ import uvicorn
 
 from driftmeans.service.app import create_app
 from driftmeans.service.context import SharedState
+from driftmeans.service.protocol import HttpProtocol
 from driftmeans.worker.settings import Settings
 
 
@@ -19,6 +20,7 @@ class _Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 create_app(shared),
+                http=HttpProtocol,
                 ws="none",
                 log_config=None,
                 access_log=False,

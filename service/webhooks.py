@@ -38,8 +38,8 @@ class JobEnded(BaseModel):
     data: Job
 
 
-def check_url(text: str, settings: Settings) -> None:
-    """Refuse a URL unless the operator has allowed its host."""
+def check_url(text: str, settings: Settings) -> str:
+    """Refuse a URL unless the operator has allowed its host. Gives the secret for that host."""
     try:
         # Parsed by the library that will send it, so that both see the same host.
         url = httpx.URL(text)
@@ -50,19 +50,20 @@ def check_url(text: str, settings: Settings) -> None:
         raise InvalidOption("webhook_url must be an http:// or https:// URL.")
     name = f"[{host}]" if ":" in host else host
     port = url.port or (443 if url.scheme == "https" else 80)
-    if not {host, name, f"{name}:{port}"} & {entry.lower() for entry in settings.webhook_hosts}:
+    allowed = {entry.lower() for entry in settings.webhook_hosts}
+    secret = settings.webhook_secret_for(host, port)
+    if not (secret and allowed & {host, name, f"{name}:{port}"}):
         raise InvalidOption(
             f"webhook_url: the host {host!r} is not allowed. "
             "The operator can add it to DRIFTMEANS_WEBHOOK_HOSTS."
         )
+    return secret
 
 
 class WebhookSender:
     def __init__(self, store: Store, settings: Settings) -> None:
-        assert settings.webhook_secret
         self._store = store
         self._settings = settings
-        self._signer = Webhook(settings.webhook_secret.get_secret_value())
         self._on_the_way = 0
 
     async def run(self) -> None:
@@ -77,7 +78,7 @@ class WebhookSender:
 
     async def _take_due(self) -> list[JobRecord]:
         return await asyncio.to_thread(
-            self._store.upkeep.take_webhooks,
+            self._store.webhooks.take_due,
             limit=_AT_ONCE - self._on_the_way,
             lease=_TIMEOUT_SECONDS + 2,
         )
@@ -101,21 +102,22 @@ class WebhookSender:
             outcome, retry_in = "retried", min(2 ** (job.webhook_tries - 1), _LONGEST_DELAY_SECONDS)
         log.info(f"webhook {outcome}", job_id=job.id, status=status, tries=job.webhook_tries)
         with suppress(RedisError):
-            settle = self._store.upkeep.settle_webhook
+            settle = self._store.webhooks.settle
             await asyncio.to_thread(settle, job.id, outcome, retry_in=retry_in)
 
     async def _post(self, client: httpx.AsyncClient, job: JobRecord) -> int:
-        url = job.options.webhook_url or ""
+        url = job.stored_options.get("webhook_url") or ""
         # The operator may have changed the list since the job was submitted.
-        check_url(url, self._settings)
-        event = {"type": f"job.{job.status}", "timestamp": job.finished_at, "data": Job.of(job)}
+        signer = Webhook(check_url(url, self._settings))
+        document = Job.of(job, self._settings.root_path)
+        event = {"type": f"job.{job.status}", "timestamp": job.finished_at, "data": document}
         body = JobEnded.model_validate(event).model_dump_json()
         message_id, now = f"msg_{job.id}", datetime.now(UTC)
         headers = {
             "content-type": "application/json",
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(message_id, now, body),
+            "webhook-signature": signer.sign(message_id, now, body),
         }
         # Streamed, so that the reply's body is never read.
         async with (

@@ -166,11 +166,14 @@ class _Version1Table(StoredTable):
         longest = max(_longest_text(self._read_originals(rows)) for rows in self._ranges())
         return TextSize(longest, self._arrow.get_total_buffer_size())
 
+    @cached_property
+    def _types(self) -> dict[str, str]:
+        return _column_types(self._head, map(self._read_numbers, self._ranges()))
+
     def batches(self, rows: range | None = None) -> Iterator[Table]:
-        types = _column_types(self._head, map(self._read_numbers, self._ranges()))
         for part in self._ranges(rows):
             columns = self._read_originals(part).get_columns()
-            yield self._table(self._read_numbers(part), columns, types)
+            yield self._table(self._read_numbers(part), columns, self._types)
 
     def load(self) -> Table:
         rows = range(self.summary.rows)

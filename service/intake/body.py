@@ -1,21 +1,21 @@
 """Receives a request's body, raw or multipart, holding only a little of it in memory."""
 
 import asyncio
-import errno
 import io
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from driftmeans.errors import BadRequest, InvalidOption, StoreFull, TooLarge
+from driftmeans.errors import BadRequest, InvalidOption, TooLarge
 from driftmeans.limits import MIB
+from driftmeans.service.intake.content_encoding import content_encoding, decompress
 
 _SMALL_BYTES = MultiPartParser.spool_max_size
 # Each write to disk is a hop to a thread, so writes are few and large.
@@ -29,13 +29,16 @@ _FORM_ALLOWANCE = 2**16
 @dataclass(frozen=True)
 class Body:
     # A large one is a temporary file with no name, so not even a crash leaves it behind.
-    source: bytes | Path
-    fields: list[tuple[str, str]]
+    source: bytes | IO[bytes]
+    charset: str | None = None
+    filename: str | None = None
+    fields: tuple[tuple[str, str], ...] = ()
 
-    def open(self) -> io.BufferedIOBase:
+    def rewound(self) -> IO[bytes]:
         if isinstance(self.source, bytes):
             return io.BytesIO(self.source)
-        return self.source.open("rb")
+        self.source.seek(0)
+        return self.source
 
 
 class _FormParser(MultiPartParser):
@@ -46,29 +49,33 @@ class _FormParser(MultiPartParser):
 
 
 @asynccontextmanager
-async def receive(request: Request, *, max_bytes: int, setting: str) -> AsyncIterator[Body]:
-    """`setting` names the limit in the refusal."""
+async def receive(
+    request: Request, *, max_bytes: int, setting: str, keep_gzip: bool = False
+) -> AsyncIterator[Body]:
+    """`setting` names the limit in the refusal. `keep_gzip` is for a caller that reads gzip."""
     too_large = TooLarge(f"The body is over the limit of {max_bytes:,} bytes that {setting} sets.")
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    pieces = _pieces(request, max_bytes + is_form * _FORM_ALLOWANCE, too_large)
-    with ExitStack() as files:
-        try:
-            file, fields = await (_form(request, pieces, files) if is_form else _raw(pieces, files))
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
-            raise StoreFull("The API's temporary folder has no room for this upload.") from None
-        if file.seek(0, 2) > max_bytes:
-            raise too_large
-        yield Body(_source(file), fields)
-
-
-async def _pieces(request: Request, max_bytes: int, too_large: TooLarge) -> AsyncGenerator[bytes]:
-    if int(request.headers.get("content-length", 0)) > max_bytes:
+    most = max_bytes + is_form * _FORM_ALLOWANCE
+    if int(request.headers.get("content-length", 0)) > most:
         raise too_large
+    encoding = content_encoding(request.headers)
+    pieces = _large_pieces(request.stream(), most, too_large)
+    if encoding and not (encoding == "gzip" and keep_gzip and not is_form):
+        pieces = _large_pieces(decompress(pieces, encoding), most, too_large)
+    with ExitStack() as files:
+        body = await (_form if is_form else _raw)(request.headers, pieces, files)
+        size = body.rewound().seek(0, io.SEEK_END)
+        if size > max_bytes:
+            raise too_large
+        yield replace(body, source=body.rewound().read()) if size <= _SMALL_BYTES else body
+
+
+async def _large_pieces(
+    stream: AsyncIterable[bytes], max_bytes: int, too_large: TooLarge
+) -> AsyncGenerator[bytes]:
     held: list[bytes] = []
     received = passed_on = 0
-    async for piece in request.stream():
+    async for piece in stream:
         held.append(piece)
         received += len(piece)
         if received > max_bytes:
@@ -79,23 +86,20 @@ async def _pieces(request: Request, max_bytes: int, too_large: TooLarge) -> Asyn
     yield b"".join(held)
 
 
-async def _raw(
-    pieces: AsyncGenerator[bytes], files: ExitStack
-) -> tuple[IO[bytes], list[tuple[str, str]]]:
+async def _raw(headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStack) -> Body:
     file = None
     async for piece in pieces:
         # Only the last piece can be small.
         if file or len(piece) > _SMALL_BYTES:
             file = file or files.enter_context(TemporaryFile())  # noqa: SIM115
             await asyncio.to_thread(file.write, piece)
-    return file or io.BytesIO(piece), []
+    filename = _parameter(headers, "content-disposition", b"filename")
+    return Body(file or piece, _charset(headers), filename)
 
 
-async def _form(
-    request: Request, pieces: AsyncGenerator[bytes], files: ExitStack
-) -> tuple[IO[bytes], list[tuple[str, str]]]:
+async def _form(headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStack) -> Body:
     parser = _FormParser(
-        request.headers, pieces, max_files=1, max_fields=_MOST_FIELDS, max_part_size=_FIELD_BYTES
+        headers, pieces, max_files=1, max_fields=_MOST_FIELDS, max_part_size=_FIELD_BYTES
     )
     try:
         form = await parser.parse()
@@ -106,15 +110,16 @@ async def _form(
     if not parser.complete:
         await form.close()
         raise BadRequest("The form ends before its last boundary, so its file may be cut short.")
-    sent: list[IO[bytes]] = []
+    sent: list[Body] = []
     fields = []
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):
-            sent.append(files.enter_context(value.file))
+            file = files.enter_context(value.file)
+            sent.append(Body(file, _charset(value.headers), value.filename))
         elif name not in ("file", "data"):
             fields.append((name, value))
         elif "\n" in value or value.startswith(("[", "{")):
-            sent.append(io.BytesIO(value.encode()))
+            sent.append(Body(value.encode()))
         elif value:
             raise InvalidOption(
                 f"The field `{name}` holds a word, not a file. With curl, put @ before the "
@@ -122,10 +127,15 @@ async def _form(
             )
     if len(sent) > 1:
         raise InvalidOption("The form holds data twice. Send one file.")
-    return sent[0] if sent else io.BytesIO(), fields
+    return replace(sent[0] if sent else Body(b""), fields=tuple(fields))
 
 
-def _source(file: IO[bytes]) -> bytes | Path:
-    is_small = file.tell() <= _SMALL_BYTES or isinstance(file, io.BytesIO)
-    file.seek(0)
-    return file.read() if is_small else Path(f"/dev/fd/{file.fileno()}")
+def _charset(headers: Headers) -> str | None:
+    charset = _parameter(headers, "content-type", b"charset")
+    # These two are how `file --mime` says that it does not know.
+    return None if charset in ("binary", "unknown-8bit") else charset
+
+
+def _parameter(headers: Headers, header: str, name: bytes) -> str | None:
+    value = parse_options_header(headers.get(header))[1].get(name)
+    return value.decode(errors="replace") if value else None

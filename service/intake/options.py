@@ -1,7 +1,7 @@
 """One flat set of options out of query parameters, form fields and JSON fields."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
@@ -11,6 +11,7 @@ from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.service.errors import describe_faults
 from driftmeans.service.intake.shapes import Shape, shapes_of
 from driftmeans.service.intake.suggestions import suggest
+from driftmeans.tables.writers.labels import LabelFormat
 
 M = TypeVar("M", bound=BaseModel)
 Pairs = Collection[tuple[str, Any]]
@@ -29,7 +30,7 @@ class DataSource(ReaderOptions):
 
 
 class PredictFields(DataSource):
-    format: Literal["json", "csv", "npy"] = Field("json", description="The form of the reply.")
+    format: LabelFormat = Field("json", description="The form of the reply.")
 
 
 class JobFields(Arrays, DataSource, Options, Wait):

@@ -12,12 +12,13 @@ from typing import Any, Generic, TypeVar
 from pydantic_core import to_json
 
 from driftmeans.errors import InvalidData, InvalidOption, NotFound, UnreadableFile
-from driftmeans.limits import Limits
+from driftmeans.limits import MIB, Limits
 from driftmeans.options import ReaderOptions
 from driftmeans.service.context import RequestContext, SharedState
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.fingerprint import canonical_options
 from driftmeans.service.intake.options import JobFields, Pairs, gather
+from driftmeans.tables.echo import echoed_options
 from driftmeans.tables.readers import Upload, read_body, read_data, read_table
 from driftmeans.tables.schema import Layout
 from driftmeans.tables.table import Table
@@ -27,7 +28,7 @@ F = TypeVar("F", bound=ReaderOptions)
 T = TypeVar("T")
 
 # gzip, xlsx, Parquet and Arrow: small as they come, but they may grow a thousandfold.
-_PACKED = (b"\x1f\x8b", b"PK", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+_COMPRESSED = (b"\x1f\x8b", b"PK", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class Intake(Generic[F]):
         """Of the options as understood, and the data as sent. A form's boundary plays no part."""
         digest = hashlib.sha256(canonical_options(self.fields))
         if isinstance(self._data, Upload):
-            with self._body.open() as file:
-                hashlib.file_digest(file, lambda: digest)
+            file = self._body.rewound()
+            while piece := file.read(MIB):
+                digest.update(piece)
         else:
             digest.update(to_json(self._data))
         return digest.hexdigest()
@@ -57,15 +59,15 @@ async def read_request(
     context: RequestContext, fields: type[F], use: Callable[[Intake[F]], T]
 ) -> T:
     """Receive the request, then open it and `use` it in a thread."""
-    limit = context.settings.max_upload_bytes
+    limit, setting = context.settings.max_upload_bytes, "DRIFTMEANS_MAX_UPLOAD_BYTES"
     async with (
-        receive(context.request, max_bytes=limit, setting="DRIFTMEANS_MAX_UPLOAD_BYTES") as body,
+        receive(context.request, max_bytes=limit, setting=setting, keep_gzip=True) as body,
         turn_to_read(context.shared, body),
     ):
         try:
             return await asyncio.to_thread(lambda: use(_open(context, body, fields)))
         except (UnreadableFile, InvalidData, InvalidOption) as problem:
-            raise type(problem)(f"{problem}{_curl_slip(context, body)}") from None
+            raise type(problem)(f"{problem}{_curl_advice(context, body)}") from None
 
 
 def named_dataset(context: RequestContext, dataset_id: str) -> DatasetRecord:
@@ -78,18 +80,18 @@ def named_dataset(context: RequestContext, dataset_id: str) -> DatasetRecord:
 def turn_to_read(shared: SharedState, body: Body) -> AbstractAsyncContextManager[None]:
     if not isinstance(body.source, bytes):
         return shared.large_uploads
-    return shared.packed_uploads if body.source.startswith(_PACKED) else nullcontext()
+    return shared.compressed_uploads if body.source.startswith(_COMPRESSED) else nullcontext()
 
 
 def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
-    content = read_body(body.source, context.settings) if body.source else {}
+    content = read_body(body.source, context.settings, charset=body.charset) if body.source else {}
     given, data = (
         (content, content.pop("data", None)) if isinstance(content, dict) else ({}, content)
     )
     query = context.request.query_params.multi_items()
     fields = gather(model, texts=[query, body.fields], json=_json_fields(given, body))
 
-    if getattr(fields, "dataset_id", None) is None:
+    if (dataset_id := getattr(fields, "dataset_id", None)) is None:
         if data is None:
             raise InvalidData(
                 "The request holds no data. Send a file (curl -F file=@data.csv), or JSON with "
@@ -97,12 +99,21 @@ def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
             )
     elif data is not None:
         raise InvalidOption("The request has both data and a `dataset_id`. Send one of them.")
-    elif reading := sorted(fields.model_fields_set & ReaderOptions.model_fields.keys()):
-        raise InvalidOption(
-            f"`{reading[0]}` belongs to the upload, and cannot go with `dataset_id`. "
-            "Upload the file again with it."
-        )
+    else:
+        _refuse_other_reading(context, dataset_id, fields)
     return Intake(fields, body, data, context.settings)
+
+
+def _refuse_other_reading(context: RequestContext, dataset_id: str, fields: ReaderOptions) -> None:
+    """A dataset has been read already. Only the reader options that its jobs echo may come back."""
+    if names := sorted(fields.model_fields_set & ReaderOptions.model_fields.keys()):
+        echoed = echoed_options(context.store.datasets.summary(named_dataset(context, dataset_id)))
+        for name in names:
+            if getattr(fields, name) != echoed.get(name):
+                raise InvalidOption(
+                    f"`{name}` belongs to the upload, and cannot go with `dataset_id`. "
+                    "Upload the file again with it."
+                )
 
 
 def _json_fields(parsed: dict[str, Any], body: Body) -> Pairs:
@@ -115,13 +126,12 @@ def _json_fields(parsed: dict[str, Any], body: Body) -> Pairs:
     return parsed.items()
 
 
-def _curl_slip(context: RequestContext, body: Body) -> str:
-    """curl labels any body as a form, so a single line under that label is most likely a slip."""
+def _curl_advice(context: RequestContext, body: Body) -> str:
+    """curl labels any body as a form, so one line under that label is most likely a mistake."""
     if not context.request.headers.get("content-type", "").endswith("x-www-form-urlencoded"):
         return ""
-    with body.open() as file:
-        start = file.read(2**20).lstrip()
-    if not start or start.startswith((b"{", b"[", *_PACKED)) or re.search(rb"[\r\n\0]", start):
+    start = body.rewound().read(MIB).lstrip()
+    if not start or start.startswith((b"{", b"[", *_COMPRESSED)) or re.search(rb"[\r\n\0]", start):
         return ""
     if re.match(rb"\w+=", start):
         return " The body looks like a URL-encoded form. A form must be multipart: use curl -F."

@@ -19,7 +19,7 @@ DatasetId = Annotated[str, Path(description="The dataset's `id`.")]
     "",
     status_code=201,
     response_description="The dataset. `Location` is its address.",
-    responses=openapi.problems(400, 413, 507),
+    responses=openapi.problems(400, 413, 415, 507),
     openapi_extra=openapi.DATASET_REQUEST,
 )
 async def create_dataset(context: ContextDep, response: Response) -> Dataset:
@@ -30,11 +30,11 @@ async def create_dataset(context: ContextDep, response: Response) -> Dataset:
         return Dataset.of(context.store.datasets.add(context.owner, table), table.summary)
 
     dataset = await read_request(context, ReaderOptions, keep)
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    response.headers["Location"] = f"{context.root_path}{router.prefix}/{dataset.id}"
     return dataset
 
 
-@router.get("/{dataset_id}", responses=openapi.problems(404))
+@router.get("/{dataset_id}", responses=openapi.problems(404, 409))
 def get_dataset(context: ContextDep, dataset_id: DatasetId) -> Dataset:
     """The dataset's size, its columns and when it expires."""
     record = context.store.datasets.get(context.owner, dataset_id)

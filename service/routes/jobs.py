@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from driftmeans.errors import NotFound
 from driftmeans.service import openapi
-from driftmeans.service.context import ContextDep
+from driftmeans.service.context import ContextDep, RequestContext
 from driftmeans.service.documents import Job, JobPage
 from driftmeans.service.intake.options import JobFields
 from driftmeans.service.intake.reading import read_request
@@ -34,7 +34,7 @@ JobDep = Annotated[JobRecord, Depends(_job)]
     "",
     status_code=202,
     response_description="The job, which is safely stored. `Location` is its address.",
-    responses=openapi.problems(400, 413, 429, 507),
+    responses=openapi.problems(400, 409, 413, 415, 429, 507),
     openapi_extra=openapi.JOB_REQUEST,
 )
 async def submit_job(context: ContextDep, response: Response) -> Job:
@@ -49,7 +49,7 @@ async def submit_job(context: ContextDep, response: Response) -> Job:
         JobFields,
         lambda intake: (submit(context, intake), intake.fields.wait),
     )
-    document = Job.of(await wait_for_end(context, job, wait))
+    document = Job.of(await wait_for_end(context, job, wait), context.root_path)
     response.headers["Location"] = document.links.self
     return document
 
@@ -60,7 +60,7 @@ async def list_jobs(context: ContextDep, query: Annotated[ListQuery, Query()]) -
     jobs, cursor = await asyncio.to_thread(
         context.store.jobs.newest, context.owner, **query.model_dump()
     )
-    return JobPage(jobs=[Job.of(job) for job in jobs], next_cursor=cursor)
+    return JobPage(jobs=[Job.of(job, context.root_path) for job in jobs], next_cursor=cursor)
 
 
 @router.get(
@@ -68,7 +68,7 @@ async def list_jobs(context: ContextDep, query: Annotated[ListQuery, Query()]) -
 )
 async def get_job(context: ContextDep, job: JobDep, query: Annotated[JobQuery, Query()]) -> Job:
     """The job's status, progress and, once it has succeeded, its result."""
-    return Job.of(await wait_for_end(context, job, query.wait))
+    return Job.of(await wait_for_end(context, job, query.wait), context.root_path)
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=openapi.problems(404))
@@ -77,25 +77,27 @@ async def follow_job(context: ContextDep, job: JobDep) -> AsyncIterator[ServerSe
 
     If the job is deleted meanwhile, the last event is `error`, with a problem document.
     """
-    yield _event(job)
+    yield _event(context, job)
     try:
         async for latest in follow(context, job, progress=True):
-            yield _event(latest)
+            yield _event(context, latest)
     except NotFound as problem:
         yield ServerSentEvent(event="error", data=problem.document())
 
 
-@router.post("/{job_id}/cancel", responses=openapi.problems(404))
+@router.post("/{job_id}/cancel", responses=openapi.problems(404, 409))
 async def cancel_job(context: ContextDep, job_id: JobId) -> Job:
     """Stop a job. One that has already ended is returned as it is, so this is safe to repeat."""
-    return Job.of(await asyncio.to_thread(context.store.jobs.cancel, context.owner, job_id))
+    job = await asyncio.to_thread(context.store.jobs.cancel, context.owner, job_id)
+    return Job.of(job, context.root_path)
 
 
-@router.delete("/{job_id}", status_code=204, responses=openapi.problems(404))
+@router.delete("/{job_id}", status_code=204, responses=openapi.problems(404, 409))
 async def delete_job(context: ContextDep, job_id: JobId) -> None:
     """Stop a job, and erase it with its results and the data that was sent with it."""
     await asyncio.to_thread(context.store.jobs.delete, context.owner, job_id)
 
 
-def _event(job: JobRecord) -> ServerSentEvent:
-    return ServerSentEvent(event="done" if job.done else "progress", data=Job.of(job))
+def _event(context: RequestContext, job: JobRecord) -> ServerSentEvent:
+    document = Job.of(job, context.root_path)
+    return ServerSentEvent(event="done" if job.done else "progress", data=document)

@@ -14,7 +14,7 @@ from driftmeans.service.documents import ModelEntry, ModelList, ModelOfJob
 from driftmeans.service.errors import describe_faults
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.reading import turn_to_read
-from driftmeans.service.routes.replies import json_reply
+from driftmeans.service.replies import json_reply
 from driftmeans.tables.readers import parse_json
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -34,7 +34,7 @@ ModelName = Annotated[
     "/{name}",
     response_description="The model has replaced another.",
     responses={201: {"model": ModelEntry, "description": "The name is new."}}
-    | openapi.problems(400, 404, 409, 413, 507),
+    | openapi.problems(400, 404, 409, 413, 415, 507),
     openapi_extra=openapi.MODEL_REQUEST,
 )
 async def put_model(context: ContextDep, name: ModelName, response: Response) -> ModelEntry:
@@ -57,21 +57,20 @@ def list_models(context: ContextDep) -> ModelList:
     return ModelList(models=[ModelEntry.model_validate(record) for record in records])
 
 
-@router.get("/{name}", response_model=Model, responses=openapi.problems(404))
+@router.get("/{name}", response_model=Model, responses=openapi.problems(404, 409))
 def export_model(context: ContextDep, name: ModelName) -> Response:
     """The model as versioned JSON, which any driftmeans can import."""
     return json_reply(context.store.models.get(context.owner, name).model_dump_json())
 
 
-@router.delete("/{name}", status_code=204, responses=openapi.problems(404))
+@router.delete("/{name}", status_code=204, responses=openapi.problems(404, 409))
 def delete_model(context: ContextDep, name: ModelName) -> None:
     """Erase a model. Jobs that were submitted to `match` it are not affected."""
     context.store.models.delete(context.owner, name)
 
 
 def _model_in(context: RequestContext, body: Body) -> Model:
-    with body.open() as file:
-        document = parse_json(file.read(), context.settings)
+    document = parse_json(body.rewound().read(), context.settings)
     try:
         if isinstance(document, dict) and "job_id" in document:
             job_id = ModelOfJob.model_validate(document).job_id

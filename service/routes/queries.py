@@ -2,9 +2,11 @@
 
 from typing import Any, Literal
 
+from fastapi import Request
 from pydantic import BaseModel, Field, model_validator
 
 from driftmeans.service.intake.options import Wait, refuse_unknown
+from driftmeans.tables.writers.labels import LabelFormat
 from driftmeans.worker.store.records import Status
 
 
@@ -14,6 +16,15 @@ class Strict(BaseModel):
     def _refuse_unknown(cls, given: dict[str, Any]) -> dict[str, Any]:
         refuse_unknown(given, cls)
         return given
+
+
+async def refuse_unexpected_query(request: Request) -> None:
+    """For the routes that take no query. Those that take one check it against their own model."""
+    if request.scope["query_string"]:
+        route = request.scope["route"]
+        described = (route.openapi_extra or {}).get("parameters", ())
+        if not route.dependant.query_params and all(entry["in"] != "query" for entry in described):
+            refuse_unknown(request.query_params, Strict)
 
 
 class JobQuery(Strict, Wait):
@@ -28,11 +39,12 @@ class ListQuery(Strict):
     limit: int = Field(50, ge=1, le=1000, description="Jobs on a page.")
 
 
-class ArrayQuery(Strict):
+class CentroidsQuery(Strict):
     format: Literal["json", "csv", "npy"] = Field("json", description="The form of the reply.")
 
 
-class LabelsQuery(ArrayQuery):
+class LabelsQuery(Strict):
+    format: LabelFormat = Field("json", description="The form of the reply.")
     offset: int = Field(0, ge=0, description="Rows to skip.")
     limit: int | None = Field(None, ge=0, description="The most rows to return; all by default.")
 

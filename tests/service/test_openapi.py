@@ -1,8 +1,10 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from openapi_spec_validator import validate
 
 from benchmarks.harness import Service
 from benchmarks.traffic import small_job
@@ -12,6 +14,19 @@ from driftmeans.options import Options
 @pytest.fixture(scope="module")
 def document(client):
     return client.get("/openapi.json").json()
+
+
+def test_a_validator_accepts_the_document(document):
+    validate(document)
+
+
+def test_no_route_ignores_an_unknown_query_parameter(service, client, document):
+    job = service.run(**small_job())["id"]
+    for pattern, operations in document["paths"].items():
+        path = re.sub(r"{\w+}", job, pattern)
+        for method in operations if path.startswith("/v1") else ():
+            reply = client.request(method, path, params={"bogus": 1})
+            assert "`bogus` is not an option here" in reply.text, (method, pattern)
 
 
 def test_every_option_is_a_described_parameter_and_field(document):

@@ -40,7 +40,9 @@ def receiver():
 
 @pytest.fixture(scope="module")
 def sender(tmp_path_factory, receiver):
-    settings = {"webhook_hosts": f"127.0.0.1:{receiver.server_port}", "webhook_secret": SECRET}
+    host = f"127.0.0.1:{receiver.server_port}"
+    secrets = f"whsec_{'A' * 32},{host}={SECRET},other.example=whsec_{'B' * 32}"
+    settings = {"webhook_hosts": f"{host},other.example", "webhook_secret": secrets}
     with Service(tmp_path_factory.mktemp("webhooks"), settings=settings) as running:
         yield running
 
@@ -74,7 +76,7 @@ ALLOWING = Settings(webhook_hosts="Hooks.example,other.example:8443", webhook_se
 
 @pytest.mark.parametrize("url", ["https://HOOKS.example:9/a?b", "https://other.example:8443/"])
 def test_a_listed_host_is_allowed(url):
-    assert check_url(url, ALLOWING) is None
+    assert check_url(url, ALLOWING) == SECRET
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """All stored state. This is the only code that knows Redis keys, file names and status changes."""
 
-from types import SimpleNamespace
-
 from redis import Redis
 
 from driftmeans.worker.settings import Settings
@@ -38,11 +36,6 @@ class Store:
         self.models = Models(connection, blobs)
         self.webhooks = Webhooks(connection)
         self.maintenance = Maintenance(connection, self.space)
-        self.upkeep = SimpleNamespace(
-            sweep=self.maintenance.sweep,
-            take_webhooks=self.webhooks.take_due,
-            settle_webhook=self.webhooks.settle,
-        )
 
     def status(self) -> ServiceStatus:
         return read_status(self.connection)

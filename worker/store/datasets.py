@@ -3,10 +3,10 @@
 import uuid
 
 from driftmeans.errors import NotFound
-from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.packing import StoredTable, open_table, pack
 from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs, StoredPart
+from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.records import VERSION, DatasetRecord, check_version
 
@@ -46,12 +46,10 @@ class Datasets:
         self.get(owner, dataset_id)
         if not self._connection.commit("delete_dataset", id=dataset_id, owner=owner):
             raise NotFound(_NO_SUCH_DATASET)
+        self._blobs.free_space()
 
     def summary(self, dataset: DatasetRecord) -> TableSummary:
         return TableSummary.model_validate_json(self._blobs.read(dataset.blob, "summary"))
 
-    def table_part(self, dataset: DatasetRecord) -> StoredPart:
-        return self._blobs.part(dataset.blob, "table")
-
-    def table(self, dataset: DatasetRecord) -> Table:
-        return unpack(self._blobs.chunks(dataset.blob, "table"))
+    def table(self, dataset: DatasetRecord) -> StoredTable:
+        return open_table(self._blobs.part(dataset.blob, "table").read)

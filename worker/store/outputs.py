@@ -1,5 +1,6 @@
 """What a job that succeeded leaves behind. It is written once and never changes."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -7,10 +8,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.errors import NoResult
+from driftmeans.limits import MIB
 from driftmeans.pipeline import Outcome
-from driftmeans.tables.packing import pack, unpack
+from driftmeans.tables.packing import StoredTable, open_table, pack
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs, Parts, StoredPart
+from driftmeans.worker.store.blobs import Blobs, Parts
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
 from driftmeans.worker.store.records import check_version
@@ -19,6 +21,8 @@ Document = Literal["report", "centroids", "picture", "model"]
 
 _LABEL = np.dtype("<i4")
 _DISTANCE = np.dtype("<f8")
+_BATCH_ROWS = 2**17
+_BATCH_ID_BYTES = 4 * MIB
 
 _WHY_NO_RESULT = {
     "queued": "The job is still queued. Ask for it with ?wait=30 to be told when it is done.",
@@ -68,20 +72,45 @@ class Outputs:
     def document(self, output: str, name: Document) -> bytes:
         return self._blobs.read(output, name)
 
-    def labels(self, output: str, rows: range) -> NDArray[np.int32]:
-        return self._values(output, "labels", _LABEL, rows)
+    def rows(self, output: str, rows: range) -> "StoredRows":
+        return StoredRows(self._blobs, output, rows)
 
-    def distances(self, output: str, rows: range) -> NDArray[np.float64]:
-        return self._values(output, "distances", _DISTANCE, rows)
+    def batches(self, output: str, rows: range, *, with_ids: bool) -> list["StoredRows"]:
+        """The rows in batches of a few megabytes. There is one even if there are no rows."""
+        step, ids = _BATCH_ROWS, None
+        if with_ids:
+            part = self._blobs.part(output, "ids")
+            ids = open_table(part.read)
+            step = max(1, min(step, _BATCH_ID_BYTES * ids.summary.rows // part.size))
+        starts = range(0, max(len(rows), 1), step)
+        return [StoredRows(self._blobs, output, rows[at : at + step], ids) for at in starts]
 
-    def ids_part(self, output: str) -> StoredPart:
-        """A packed table of the id column alone. It is empty if the job has none."""
-        return self._blobs.part(output, "ids")
 
-    def ids(self, output: str, rows: range) -> pl.Series:
-        table = unpack(self._blobs.chunks(output, "ids"))
-        return table.cells(table.names[0]).slice(rows.start, len(rows))
+@dataclass(frozen=True)
+class StoredRows:
+    """The results of consecutive rows. Each property is a read from the store."""
 
-    def _values(self, output: str, part: str, dtype: np.dtype[Any], rows: range) -> NDArray[Any]:
-        start, stop = rows.start * dtype.itemsize, rows.stop * dtype.itemsize
-        return np.frombuffer(self._blobs.read_range(output, part, start, stop), dtype)
+    _blobs: Blobs
+    _output: str
+    _rows: range
+    _ids: StoredTable | None = None
+
+    @property
+    def labels(self) -> NDArray[np.int32]:
+        return self._values("labels", _LABEL)
+
+    @property
+    def distances(self) -> NDArray[np.float64]:
+        return self._values("distances", _DISTANCE)
+
+    @property
+    def ids(self) -> pl.Series | None:
+        if self._ids is None:
+            return None
+        # With no rows, the first one shows the column's name and type.
+        batches = self._ids.batches(self._rows or range(1))
+        return pl.concat(batch.cells(batch.names[0]) for batch in batches).head(len(self._rows))
+
+    def _values(self, part: str, dtype: np.dtype[Any]) -> NDArray[Any]:
+        start, stop = self._rows.start * dtype.itemsize, self._rows.stop * dtype.itemsize
+        return np.frombuffer(self._blobs.read_range(self._output, part, start, stop), dtype)

@@ -1,61 +1,31 @@
-"""Labels, centroids and the labelled table, as streams of bytes.
+"""The labelled table and the centroids, as streams of bytes.
 
-A row with no label has the label -1 and the distance NaN. Each writer raises what it has to at
-the call, before the first chunk.
+Each writer raises what it has to at the call, before the first chunk.
 """
 
-import io
-from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
-import orjson
 import polars as pl
-import pyarrow.parquet as pq
-from numpy.lib import format as npy_format
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from driftmeans.tables.names import free_name
+from driftmeans.tables.packing import StoredTable
 from driftmeans.tables.table import Table
-from driftmeans.tables.writers.workbook import check_fits_a_sheet, write_workbook
+from driftmeans.tables.writers.formats import write_csv, write_npy, write_parquet
+from driftmeans.tables.writers.labels import (
+    LabelBatch,
+    cluster_column,
+    distance_column,
+    name_column,
+)
+from driftmeans.tables.writers.workbook import Sheets, write_workbook
 
-Labels = NDArray[np.integer[Any]]
-Distances = NDArray[np.floating[Any]]
-
-MEDIA_TYPES = {
-    "json": "application/json",
-    "csv": "text/csv; charset=utf-8",
-    "npy": "application/octet-stream",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "parquet": "application/vnd.apache.parquet",
-}
-
-_CHUNK_CELLS = 2**18
-_CHUNK_BYTES = 2**22
-_FORMULA = r"^(\s*[-=+@＝＋－＠]|[\t\r])"
-_NUMBER = r"^\s*[-+]?([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*$"
-
-
-def write_labels(
-    labels: Labels,
-    distances: Distances,
-    ids: pl.Series | None,
-    *,
-    format: Literal["json", "csv", "npy"],
-    outliers: NDArray[np.bool_] | None = None,
-) -> Iterator[bytes]:
-    if format == "npy":
-        return _npy(labels)
-    if format == "json":
-        pieces = _labels_json(labels, distances, outliers, ids)
-        return iter([b"".join(pieces)]) if len(labels) <= _CHUNK_CELLS else pieces
-    columns = _result_columns(labels, distances, taken=[])
-    if outliers is not None:
-        columns.append(pl.Series("outlier", outliers))
-    if ids is not None:
-        columns.insert(0, ids.alias(free_name(ids.name, [cells.name for cells in columns])))
-    return _csv([cells.name for cells in columns], iter([pl.DataFrame(columns)]))
+_CHUNK_CELLS = 2**17
+# Each column of a chunk has a fixed cost, which too few rows would not repay.
+_LEAST_CHUNK_ROWS = 256
+_MOST_ENTRIES_IN_A_CELL = 1300
 
 
 def write_centroids(
@@ -67,116 +37,62 @@ def write_centroids(
 ) -> Iterator[bytes]:
     points = np.asarray(centroids, np.float64)
     if format == "npy":
-        return _npy(points)
+        return write_npy(len(points), [points])
     frame = pl.from_numpy(points, orient="row").insert_column(0, pl.Series("cluster", clusters))
-    return _csv([free_name("cluster", features), *features], iter([frame]))
+    return write_csv(_chunks(frame), [free_name("cluster", features), *features])
 
 
 def write_table(
-    table: Table, labels: Labels, distances: Distances, *, format: Literal["csv", "xlsx", "parquet"]
+    table: StoredTable,
+    labels_of: Callable[[range], LabelBatch],
+    *,
+    format: Literal["csv", "xlsx", "parquet"],
+    cluster_names: Mapping[int, str],
+    more_sheets: Sheets,
 ) -> Iterator[bytes]:
-    results = _result_columns(labels, distances, taken=table.names)
-    unnamed = set(table.layout.unnamed)
-    header = ["" if name in unnamed else name for name in table.names] + [c.name for c in results]
-    frames = _frames(table, results)
+    layout = table.summary.layout
+    # A cell of a worksheet may be too small for a whole list.
+    longest = max(map(len, layout.vectors.values()), default=0)
+    is_spread = format == "xlsx" and longest > _MOST_ENTRIES_IN_A_CELL
+    names = layout.names if is_spread else layout.sent_names
+    added = ["cluster", "distance", *(["cluster_name"] if cluster_names else [])]
+    added = [free_name(name, names) for name in added]
+    unnamed = set(layout.unnamed)
+    header = ["" if name in unnamed else name for name in names] + added
+
+    def frames() -> Iterator[pl.DataFrame]:
+        first = 0
+        for batch in table.batches():
+            found = labels_of(range(first, first + batch.rows))
+            first += batch.rows
+            clusters = cluster_column(added[0], found.labels)
+            results = [clusters, distance_column(added[1], found.distances)]
+            if cluster_names:
+                results.append(name_column(added[2], clusters, cluster_names))
+            yield from _chunks(
+                pl.DataFrame([*(_cells(batch, name, format) for name in names), *results])
+            )
+
     if format == "csv":
-        return _csv(header, frames)
+        return write_csv(frames(), header)
     if format == "parquet":
         # Parquet allows one blank name, and a blank first one marks a saved index.
-        return _parquet(frame.rename({table.names[0]: header[0]}) for frame in frames)
-    check_fits_a_sheet(table, len(header))
-    return write_workbook(header, frames)
+        return write_parquet(frame.rename({frame.columns[0]: header[0]}) for frame in frames())
+    return write_workbook(
+        header, frames(), rows=table.summary.rows, text=table.text_size, more_sheets=more_sheets
+    )
 
 
-def _result_columns(labels: Labels, distances: Distances, *, taken: list[str]) -> list[pl.Series]:
-    clusters = pl.Series(free_name("cluster", taken), labels)
-    return [
-        clusters.scatter(np.flatnonzero(labels < 0), None),
-        pl.Series(free_name("distance", taken), distances, nan_to_null=True),
-    ]
-
-
-def _frames(table: Table, results: list[pl.Series]) -> Iterator[pl.DataFrame]:
-    """The labelled table in slices, so that a large one is never copied whole."""
-    step = max(_CHUNK_CELLS // len(table.names), 4096)
-    for start in range(0, table.rows, step):
-        rows = slice(start, start + step)
-        yield pl.DataFrame(
-            [table.cells(name, rows) for name in table.names] + [c[rows] for c in results]
-        )
-
-
-def _labels_json(
-    labels: Labels, distances: Distances, outliers: NDArray[np.bool_] | None, ids: pl.Series | None
-) -> Iterator[bytes]:
-    yield b'{"labels":['
-    for items in _json_items(labels):
-        yield items.replace(b"-1", b"null")
-    yield b'],"distances":['
-    yield from _json_items(distances)
-    if outliers is not None:
-        yield b'],"outliers":['
-        yield from _json_items(outliers)
-    if ids is None:
-        yield b'],"ids":null}'
-    else:
-        yield b'],"ids":['
-        yield from _json_items(ids)
-        yield b"]}"
-
-
-def _json_items(values: NDArray[Any] | pl.Series) -> Iterator[bytes]:
-    for start in range(0, len(values), _CHUNK_CELLS):
-        part = values[start : start + _CHUNK_CELLS]
-        items = part.to_list() if isinstance(part, pl.Series) else np.ascontiguousarray(part)
-        text = orjson.dumps(items, default=str, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
-        yield b"," + text if start else text
-
-
-def _npy(array: NDArray[Any]) -> Iterator[bytes]:
-    array = np.ascontiguousarray(array)
-    header = io.BytesIO()
-    npy_format.write_array_header_1_0(header, npy_format.header_data_from_array_1_0(array))
-    yield header.getvalue()
-    data = array.reshape(-1).view(np.uint8)
-    for start in range(0, len(data), _CHUNK_BYTES):
-        yield data[start : start + _CHUNK_BYTES].tobytes()
-
-
-def _csv(header: list[str], frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
-    names = pl.Series([name or None for name in header], dtype=pl.String)
-    yield _csv_rows(pl.DataFrame([tuple(_defuse(names))], orient="row"))
-    for frame in frames:
-        for part in frame.iter_slices(_CHUNK_CELLS):
-            yield _csv_rows(pl.DataFrame([_defuse(cells) for cells in part]))
-
-
-def _csv_rows(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_csv(buffer, include_header=False)
-    return buffer.getvalue()
-
-
-def _defuse(cells: pl.Series) -> pl.Series:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA)).any():
+def _cells(batch: Table, name: str, format: str) -> pl.Series:
+    cells = batch.cells(name)
+    if name not in batch.layout.vectors:
         return cells
-    risky = (risky & ~cells.str.contains(_NUMBER)).fill_null(False)
-    return ("'" + cells).zip_with(risky, cells).alias(cells.name)
+    if format == "parquet":
+        # Not every reader of Parquet takes a missing list of fixed length.
+        return cells.arr.to_list()
+    entries = cells.arr.to_list().list.eval(pl.element().cast(pl.String).fill_null("null"))
+    return ("[" + entries.list.join(",") + "]").alias(name)
 
 
-def _parquet(frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
-    buffer = io.BytesIO()
-    first = next(frames).to_arrow()
-    with pq.ParquetWriter(buffer, first.schema) as writer:
-        for part in chain([first], (frame.to_arrow() for frame in frames)):
-            writer.write_table(part)
-            yield _drain(buffer)
-    yield _drain(buffer)
-
-
-def _drain(buffer: io.BytesIO) -> bytes:
-    content = buffer.getvalue()
-    buffer.seek(0)
-    buffer.truncate()
-    return content
+def _chunks(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return frame.iter_slices(max(_CHUNK_CELLS // frame.width, _LEAST_CHUNK_ROWS))

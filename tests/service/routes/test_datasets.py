@@ -31,11 +31,17 @@ def test_a_dataset_lives_as_long_as_its_jobs_and_outlives_them(service, client, 
     assert client.post("/v1/jobs", json={"dataset_id": dataset["id"]}).status_code == 422
 
 
-@pytest.mark.parametrize("extra", [{"delimiter": ";"}, {"na_values": ["x"]}, {"data": [[1]]}])
+@pytest.mark.parametrize("extra", [{"delimiter": ","}, {"na_values": ["x"]}, {"data": [[1]]}])
 def test_what_belongs_to_an_upload_cannot_go_with_a_dataset(client, dataset, extra):
     reply = client.post("/v1/jobs", json={"dataset_id": dataset["id"], "k": 1, **extra})
     assert reply.status_code == 422
     assert next(iter(extra)) in reply.json()["detail"]
+
+
+def test_the_options_that_a_job_echoes_can_be_sent_again(service, dataset):
+    job = service.run(json={"dataset_id": dataset["id"], "k": 2})
+    again = service.run(json={"dataset_id": dataset["id"], **job["options"]})
+    assert again["result"]["metrics"] == job["result"]["metrics"]
 
 
 def test_a_dataset_takes_no_job_options(client):

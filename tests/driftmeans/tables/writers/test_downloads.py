@@ -1,54 +1,27 @@
 import csv
 import datetime as dt
 import io
-import json
 import zipfile
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
 from driftmeans.errors import InvalidOption
-from driftmeans.tables.writers.downloads import write_centroids, write_labels, write_table
+from driftmeans.tables.writers.downloads import write_centroids
+from tests.downloads import chunks_of
 from tests.uploads import columns, npy, prepared, read, records, written
 
-LABELS, DISTANCES = np.array([1, -1, 0], np.int32), np.array([0.5, np.nan, 1e-11])
 RISKY = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "{=1}", "<r><f>1</f></r>", "http://a.b"]
 
 
-def labelled(source, format):
-    table = read(source)
-    labels = np.arange(table.rows, dtype=np.int32) % 2
-    return b"".join(write_table(table, labels, labels + 0.5, format=format))
+def labelled(source, format, **options):
+    return b"".join(chunks_of(read(source), format, **options))
 
 
 def csv_rows(chunks):
     return list(csv.reader(io.StringIO(b"".join(chunks).decode(), newline="")))
-
-
-def test_labels_in_each_format():
-    ids = pl.Series("cluster", ["007", "=x", None])
-    assert json.loads(b"".join(write_labels(LABELS, DISTANCES, ids, format="json"))) == {
-        "labels": [1, None, 0],
-        "distances": [0.5, None, 1e-11],
-        "ids": ["007", "=x", None],
-    }
-    assert csv_rows(write_labels(LABELS, DISTANCES, ids, format="csv")) == [
-        ["cluster_2", "cluster", "distance"],
-        ["007", "1", "0.5"],
-        ["'=x", "", ""],
-        ["", "0", "1e-11"],
-    ]
-    assert b"".join(write_labels(LABELS, DISTANCES, ids, format="npy")) == npy(LABELS)
-
-
-@pytest.mark.parametrize("rows", [0, 300_000])
-def test_labels_of_any_length_are_valid_json(rows):
-    labels = np.arange(rows, dtype=np.int32) % 12 - 1
-    chunks = write_labels(labels, labels / 2, None, format="json", outliers=labels > 9)
-    document = json.loads(b"".join(chunks))
-    assert document["labels"] == [None if label < 0 else label for label in labels.tolist()]
-    assert (document["outliers"], document["ids"]) == ((labels > 9).tolist(), None)
 
 
 def test_centroids_in_each_format():
@@ -71,11 +44,10 @@ def test_the_table_comes_back_whole_and_clusters_the_same_again(format):
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_a_large_table_is_streamed_with_one_type_for_each_column(format):
-    values = np.arange(400_000.0)
+    values = np.arange(1_400_000.0)
     values[-1] = 0.5
     table = read(npy(values.reshape(-1, 2)))
-    labels = np.zeros(table.rows, np.int32)
-    chunks = list(write_table(table, labels, labels + 0.5, format=format))
+    chunks = list(chunks_of(table, format))
     assert len(chunks) > 2
     assert np.array_equal(read(b"".join(chunks)).numbers[:, :2], table.numbers)
 
@@ -116,4 +88,40 @@ def test_text_is_exact_where_cells_have_types(format):
 def test_a_table_that_no_worksheet_can_hold_is_refused_before_the_first_byte():
     table = read([{"a": 1, "text": "x" * 40_000}])
     with pytest.raises(InvalidOption, match="format=csv"):
-        write_table(table, LABELS[:1], DISTANCES[:1], format="xlsx")
+        chunks_of(table, "xlsx")
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "parquet"])
+def test_a_list_column_comes_back_as_one_column(format):
+    frame = pl.DataFrame({"v": [[0.5, 1.0], [2.0, -3.0]], "n": [1, 2]})
+    content = io.BytesIO(labelled(written(frame.write_parquet), format))
+    back = {"csv": pl.read_csv, "xlsx": pl.read_excel, "parquet": pl.read_parquet}[format](content)
+    assert back.columns == ["v", "n", "cluster", "distance"]
+    lists = back["v"] if format == "parquet" else back["v"].str.json_decode(pl.List(pl.Float64))
+    assert lists.equals(frame["v"])
+
+
+def test_a_workbook_gives_each_cell_its_type():
+    moment, text = dt.datetime(2024, 2, 29, 13, 30, 5), " a&b <c>\r\n_x0041_ é "
+    frame = pl.DataFrame(
+        {
+            "number": [1e-11, None],
+            "whole": [-3, 10**15 + 1],
+            "flag": [True, None],
+            "day": [moment.date(), dt.date(1850, 1, 2)],
+            "moment": [moment, None],
+            "text": [text, "\x01"],
+        }
+    )
+    sheets = {"profile": [["<r>a</r>", "b"], ["=1+1", 2.5]]}
+    names = {0: "=Loyal", 1: "New"}
+    content = labelled(written(frame.write_ipc), "xlsx", cluster_names=names, more_sheets=sheets)
+    workbook = openpyxl.load_workbook(io.BytesIO(content))
+    header, first, second = workbook["clusters"].values
+    assert header == (*frame.columns, "cluster", "distance", "cluster_name")
+    assert first[:5] == (1e-11, -3, True, dt.datetime(2024, 2, 29), moment)
+    assert second[:5] == (None, "1000000000000001", None, "1850-01-02", None)
+    assert (first[6:], second[6:]) == ((0, 0.5, "=Loyal"), (1, 1.5, "New"))
+    assert list(workbook["profile"].values) == [("<r>a</r>", "b"), ("=1+1", 2.5)]
+    assert "f" not in {cell.data_type for sheet in workbook for row in sheet for cell in row}
+    assert pl.read_excel(io.BytesIO(content))["text"].to_list() == [text, "\x01"]
