@@ -78,7 +78,7 @@ def group_rows(
     control: Control,
 ) -> ClusterGroups:
     # Some rows come read-only, which numba would compile anew. So all of them are made so.
-    rows = _read_only(rows)
+    rows = _read_only(np.ascontiguousarray(rows))
     copies, unit = (None, 1.0) if weights is None else _copies(weights)
     about_centroids = about_means = totals(rows, labels, copies, centroids, control)
     mass, squares = about_centroids.mass, about_centroids.squares.sum(axis=1)

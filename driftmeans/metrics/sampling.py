@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftmeans.kernels.compiler import kernel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
+from driftmeans.metrics.totals import NO_COPIES
 
 
 @dataclass(frozen=True)
@@ -37,42 +39,52 @@ def sample(groups: ClusterGroups, *, size: int, at_least: int) -> Sample:
 
 def draw(groups: ClusterGroups, *, size: int, at_least: int) -> Drawn:
     """About `size` rows, shared out by weight, but `at_least` from each cluster."""
-    if len(groups.order) <= size:
-        index, hits = _take(groups.order.astype(np.intp), groups.copies)
-        return Drawn(index, groups.starts, hits, hits)
-    quotas = np.maximum(size * groups.shares, at_least).astype(np.intp)
-    rng = np.random.default_rng(0)
-    drawn = [
-        _take(members, groups.copies)
-        if len(members) <= quota
-        else _draw(members, groups.copies, quota, rng)
-        for members, quota in zip(groups.members, quotas.tolist(), strict=True)
-    ]
-    counts = [len(members) for members, _ in drawn]
-    hits = np.concatenate([hits for _, hits in drawn])
-    labels = np.repeat(np.arange(len(counts)), counts)
-    return Drawn(
-        index=np.concatenate([members for members, _ in drawn], dtype=np.intp),
-        hits=hits,
-        copies=hits * groups.mass[labels] / np.bincount(labels, hits)[labels],
-        starts=np.cumsum([0, *counts]),
-    )
+    quotas = np.diff(groups.starts)
+    if len(groups.order) > size:
+        quotas = np.minimum(quotas, np.maximum(size * groups.shares, at_least).astype(np.intp))
+    whole = quotas.sum() == len(groups.order)
+    offsets = np.empty(0) if whole else np.random.default_rng(0).random(quotas.sum())
+    copies = NO_COPIES if groups.copies is None else groups.copies
+    return Drawn(*_draw(groups.order, groups.starts, copies, groups.mass, quotas, offsets))
 
 
-def _take(members: Indices, copies: Floats | None) -> tuple[Indices, Floats]:
-    return members, np.ones(len(members)) if copies is None else copies[members]
-
-
+@kernel
 def _draw(
-    members: Indices, copies: Floats | None, count: int, rng: np.random.Generator
-) -> tuple[Indices, Floats]:
-    """One row from each of `count` stretches of equal weight: even cover of a sorted file, and
-    no lock step with one that repeats."""
-    if copies is None:
-        edges = np.arange(count + 1) * len(members) // count
-        return _take(members[rng.integers(edges[:-1], edges[1:])], None)
-    running = copies[members]
-    np.cumsum(running, out=running)
-    marks = (np.arange(count) + rng.random(count)) * (running[-1] / count)
-    places, hits = np.unique(np.searchsorted(running[:-1], marks), return_counts=True)
-    return members[places], hits.astype(np.float64)
+    order: Indices, starts: Indices, copies: Floats, mass: Floats, quotas: Indices, offsets: Floats
+) -> tuple[Indices, Indices, Floats, Floats]:
+    """One row from each of a cluster's `quota` stretches of equal weight, at a random offset.
+
+    That covers a sorted file evenly, and cannot fall into step with a file that repeats itself.
+    """
+    index, firsts = np.empty(quotas.sum(), np.intp), np.zeros(len(starts), np.intp)
+    hits, stands_for = np.zeros(len(index)), np.zeros(len(index))
+    count = 0
+    for c, quota in enumerate(quotas):
+        members = order[starts[c] : starts[c + 1]]
+        if len(members) == quota:
+            for row in members:
+                index[count] = row
+                hits[count] = stands_for[count] = copies[row] if len(copies) else 1.0
+                count += 1
+        else:
+            place, passed = 0, 0.0
+            for stretch in range(quota):
+                offset = offsets[firsts[c] + stretch]
+                if len(copies):
+                    mark = (stretch + offset) * mass[c] / quota
+                    while place + 1 < len(members) and passed + copies[members[place]] < mark:
+                        passed += copies[members[place]]
+                        place += 1
+                else:
+                    low, high = (
+                        stretch * len(members) // quota,
+                        (stretch + 1) * len(members) // quota,
+                    )
+                    place = low + int(offset * (high - low))
+                if count == firsts[c] or index[count - 1] != members[place]:
+                    index[count] = members[place]
+                    count += 1
+                hits[count - 1] += 1
+                stands_for[count - 1] += mass[c] / quota
+        firsts[c + 1] = count
+    return index[:count], firsts, hits[:count], stands_for[:count]

@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.kernels.compiler import inlined, kernel
+from driftmeans.kernels.simd import STRIP, fma, load_strip, load_widened, total
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices, Matrix
 from driftmeans.metrics.sampling import draw
 
 SAMPLE_ROWS, ROWS_PER_CLUSTER, MOST_ROWS = 3_000, 100, 100_000
-MOST_LINKS = 64
+# Each link costs a pass over the sample, so of many clusters only some are looked at.
+FEWEST_LINKS, MOST_LINKS, MOST_CELLS = 10, 64, 2e7
 # A valley counts only as far as its density is below this share of the density at the lower end.
 DEPTH = 0.85
 # Whole numbers and categories leave gaps between their values that are no valleys. Positions are
@@ -36,6 +38,9 @@ def valleys(groups: ClusterGroups) -> Floats:
     drawn = draw(groups, size=size, at_least=max(1, min(50, size // k)))
     index, copies = drawn.index, drawn.copies
     spread = math.sqrt(groups.squares.sum() / groups.mass.sum())
+    links = np.clip(
+        MOST_CELLS // (len(index) * (groups.rows.shape[1] + 16)), FEWEST_LINKS, MOST_LINKS
+    )
     return _valleys(
         groups.rows,
         index,
@@ -44,7 +49,7 @@ def valleys(groups: ClusterGroups) -> Floats:
         np.ascontiguousarray(groups.means),
         groups.sizes.astype(np.float64),
         by_size,
-        np.arange(1, k, math.ceil(k / MOST_LINKS)),
+        np.arange(1, k, math.ceil(max(1, k - 1) / links)),
         np.sort(groups.rows[index[:: len(index) // STEP_ROWS + 1]].T.astype(np.float64, order="C")),
         spread,
         np.random.default_rng(0).standard_normal(len(index)),
@@ -67,7 +72,7 @@ def _valleys(
 ) -> Floats:
     count, width = len(index), rows.shape[1]
     steps, is_scale = _usual_steps(sorted_columns)
-    evidence, direction = np.zeros(len(ranks)), np.empty(width)
+    evidence, direction = np.zeros(len(ranks)), np.zeros(width + STRIP)
     along, across = np.empty(count), np.empty(count)
     for link, rank in enumerate(ranks):
         a = by_size[rank]
@@ -103,12 +108,14 @@ def _project(
     rows: Matrix, row: int, means: Floats, origin: int, direction: Floats
 ) -> tuple[float, float]:
     """A row's position along a direction from a mean, and its squared distance from that mean."""
-    position = squared = 0.0
-    for j in range(len(direction)):
-        offset = rows[row, j] - means[origin, j]
-        position += offset * direction[j]
-        squared += offset * offset
-    return position, squared
+    width = rows.shape[1]
+    position = squared = load_strip(direction, 0) * 0.0
+    for j in range(0, width, STRIP):
+        values = load_widened(rows, row * width + j, width - j)
+        offset = values - load_widened(means, origin * width + j, width - j)
+        position = fma(offset, load_strip(direction, j), position)
+        squared = fma(offset, offset, squared)
+    return total(position), total(squared)
 
 
 @kernel
@@ -143,13 +150,13 @@ def _nearest(means: Floats, cluster: int, others: Indices) -> tuple[int, float]:
 @inlined
 def _moments(values: Floats, labels: Indices, copies: Floats, cluster: int) -> tuple[float, float]:
     """The mean and the standard deviation of a cluster's values."""
-    mass = total = squares = 0.0
+    mass = sum_ = squares = 0.0
     for i in range(len(values)):
         if labels[i] == cluster:
             mass += copies[i]
-            total += copies[i] * values[i]
+            sum_ += copies[i] * values[i]
             squares += copies[i] * values[i] ** 2
-    return total / mass, math.sqrt(max(0.0, squares / mass - (total / mass) ** 2))
+    return sum_ / mass, math.sqrt(max(0.0, squares / mass - (sum_ / mass) ** 2))
 
 
 @kernel

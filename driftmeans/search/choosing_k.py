@@ -111,9 +111,11 @@ class _Chooser:
         """Return whether there were any."""
         fresh = [candidate for candidate in candidates if candidate.k not in self._tried]
         self._tried |= {candidate.k: candidate for candidate in fresh}
-        if fresh and fresh[0].k not in self._range.always_tried:
-            fresh = [best] if self._has_real_groups(best := max(fresh, key=merit)) else []
-        self._eligible += filter(self._is_useful, fresh)
+        useful = list(filter(self._is_useful, fresh))
+        usual = [candidate for candidate in useful if candidate.k <= self._range.usual_highest]
+        self._eligible += usual
+        if large := useful[len(usual) :]:
+            self._eligible += filter(self._has_real_groups, [max(large, key=merit)])
         return bool(candidates)
 
     def _has_real_groups(self, candidate: Candidate) -> bool:

@@ -13,10 +13,15 @@ class KRange(NamedTuple):
     highest: int | None = None
 
     @property
+    def usual_highest(self) -> int:
+        """A larger k can win only if the data has that many separate groups."""
+        return max(USUAL_HIGHEST, self.lowest + 4)
+
+    @property
     def always_tried(self) -> range:
-        return range(self.lowest, (self.highest or max(USUAL_HIGHEST, self.lowest + 4)) + 1)
+        return range(self.lowest, (self.highest or self.usual_highest) + 1)
 
     @property
     def ceiling(self) -> int:
         """The largest k that can be chosen."""
-        return self.highest or max(OPEN_HIGHEST, self.always_tried[-1])
+        return self.highest or max(OPEN_HIGHEST, self.usual_highest)

@@ -61,6 +61,10 @@ def test_a_choice_at_k_max_is_pointed_out(k):
     assert "k-at-maximum" in codes(outcome)
 
 
+def test_a_wide_range_does_not_lead_to_slices_of_a_few_rows():
+    assert run(blobs([[0, 0], [3, 0]], 150), k_max=100).result.k <= 10
+
+
 def test_k_min_may_lie_past_the_usual_range():
     assert run(blobs(grid(30), 20), k_min=15).result.k == 30
 
