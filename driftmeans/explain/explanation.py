@@ -1,5 +1,6 @@
 """From numbered clusters to all that is said about them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from driftmeans.explain.segments import describe_segments
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.agreement import Agreement
+from driftmeans.metrics.distances import cluster_distances
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.scores import score
 from driftmeans.metrics.silhouette import silhouette_sample, silhouettes
@@ -53,9 +55,9 @@ def explain(
     drawn = silhouette_sample(groups)
     by_cluster = silhouettes(groups, drawn, control)
     metrics, confusion = _agreement(score(groups, by_cluster, control), groups, numbers, prepared)
-    ordered = [np.sort(distances) for distances in groups.distances]
+    distances = cluster_distances(groups, nearest=NEAREST_ROWS)
+    ordered = [found.ordered for found in distances]
     contrast = contrasts(groups)
-    nearest = _nearest_rows(groups, ordered, prepared)
     segments = describe_segments(
         groups,
         numbers=numbers,
@@ -92,7 +94,7 @@ def explain(
             centroid=centroid,
             distinguishing_features=traits(contrast[c], encoder.features),
             common_values={name: values[c] for name, values in common.items()},
-            nearest_rows=nearest[c],
+            nearest_rows=_near_rows(distances[c].nearest, groups, prepared),
             profile=profiles.entries(c),
             rule=segments.rules[c],
         )
@@ -119,26 +121,12 @@ def _agreement(
     return metrics.model_copy(update=table.scores()), confusion
 
 
-def _nearest_rows(
-    groups: ClusterGroups, ordered: list[Floats], prepared: Prepared
-) -> list[list[NearRow]]:
-    def near_row(place: int, distance: float) -> NearRow:
-        row = int(place if prepared.kept is None else prepared.kept[place])
+def _near_rows(places: Indices, groups: ClusterGroups, prepared: Prepared) -> list[NearRow]:
+    def near_row(place: int) -> NearRow:
+        row = place if prepared.kept is None else int(prepared.kept[place])
         name = None if prepared.ids is None else prepared.ids[row]
         plain = name is None or isinstance(name, int | float)
+        distance = math.sqrt(groups.squared[place])
         return NearRow(row=row, id=name if plain else str(name), distance=distance)
 
-    return [
-        [near_row(members[i], distances[i]) for i in _nearest(distances, rising).tolist()]
-        for members, distances, rising in zip(
-            groups.members, groups.distances, ordered, strict=True
-        )
-    ]
-
-
-def _nearest(distances: Floats, ordered: Floats) -> Indices:
-    """The places of the few smallest distances, given the same distances sorted."""
-    if not len(distances):
-        return np.empty(0, np.intp)
-    close = np.flatnonzero(distances <= ordered[:NEAREST_ROWS][-1])
-    return close[np.argsort(distances[close], kind="stable")[:NEAREST_ROWS]]
+    return list(map(near_row, places.tolist()))

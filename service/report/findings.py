@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from driftmeans.errors import Notice
+from driftmeans.explain.stability import UNRELIABLE
 from driftmeans.results.clusters import ClusterProfile
 from driftmeans.results.report import Report
 
 # Hennig's limits for the mean Jaccard overlap over refits.
-UNSTABLE, STABLE, VERY_STABLE = 0.6, 0.75, 0.85
+STABLE, VERY_STABLE = 0.75, 0.85
 # Kaufman and Rousseeuw's limits for the silhouette.
 WEAK, CLEAR = 0.25, 0.5
 # These warnings are about the reading and the columns. They are told beside the columns, and any
@@ -36,7 +37,9 @@ def find(report: Report, warnings: list[Notice]) -> Findings:
     return Findings(
         separation=_separation(report, is_weak),
         is_weak=is_weak,
-        unstable=[c for c in report.clusters if c.stability is not None and c.stability < UNSTABLE],
+        unstable=[
+            c for c in report.clusters if c.stability is not None and c.stability < UNRELIABLE
+        ],
         has_stability=any(cluster.stability is not None for cluster in report.clusters),
         cautions=[message for code, message in told if code not in _ABOUT_COLUMNS],
         column_notes=[message for code, message in told if code in _ABOUT_COLUMNS],
@@ -44,7 +47,7 @@ def find(report: Report, warnings: list[Notice]) -> Findings:
 
 
 def stability_in_words(stability: float) -> str:
-    if stability < UNSTABLE:
+    if stability < UNRELIABLE:
         return "Do not rely on it"
     if stability < STABLE:
         return "Only fairly stable"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from driftmeans.errors import Notice
+from driftmeans.explain.stability import UNRELIABLE
 from driftmeans.explain.wording import shorten_all
 from driftmeans.options import Options
 from driftmeans.results.picture import COMPONENT_AXIS, Picture
@@ -11,7 +12,7 @@ from driftmeans.results.summary import Result
 from driftmeans.service.report import plots
 from driftmeans.service.report.columns import column_lines
 from driftmeans.service.report.comparison import compare
-from driftmeans.service.report.findings import UNSTABLE, find
+from driftmeans.service.report.findings import find
 from driftmeans.service.report.maps import draw_map
 from driftmeans.service.report.templating import templates
 
@@ -54,7 +55,7 @@ def render_page(
         shown=shown,
         names={c.cluster: c.name or f"Cluster {c.cluster}" for c in report.clusters},
         findings=find(report, warnings),
-        unstable_below=UNSTABLE,
+        unstable_below=UNRELIABLE,
         map=picture.places and draw_map(picture.places, result.clusters, numbered),
         scatter=plots.scatter(picture, result.clusters, numbered),
         is_projected=picture.axes is not None and picture.axes[0].startswith(COMPONENT_AXIS),
