@@ -36,6 +36,7 @@ class Explanation:
     centroids: list[list[float]]
     confusion: Confusion | None
     picture: Picture
+    left_out: list[str]  # the clusters' fields that there was no time for
     outlier_distances: list[float]  # in the partition's order; all else is in order of number
 
 
@@ -95,7 +96,7 @@ def explain(
             distinguishing_features=traits(contrast[c], encoder.features),
             common_values={name: values[c] for name, values in common.items()},
             nearest_rows=_near_rows(distances[c].nearest, groups, prepared),
-            profile=profiles.entries(c),
+            profile=segments.entries[c],
             rule=segments.rules[c],
         )
 
@@ -107,6 +108,7 @@ def explain(
         centroids=centroids[order].tolist(),
         confusion=confusion,
         picture=picture(groups, drawn, profiles, numbers=numbers, kept=prepared.kept),
+        left_out=segments.left_out,
         outlier_distances=outlier_distances(ordered),
     )
 

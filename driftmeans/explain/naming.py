@@ -11,7 +11,7 @@ from driftmeans.explain.wording import shorten_all
 
 NAME_PHRASES, DESCRIPTION_PHRASES = 2, 3
 # A name takes a second phrase only if it stays this short, and never grows past the longest.
-SHORT_NAME, LONGEST_NAME = 44, 60
+SHORT_NAME, LONGEST_NAME, LONGEST_DESCRIPTION = 44, 60, 240
 AVERAGE = "close to the average"
 _COLUMN_IN_NAME, _COLUMN_IN_DESCRIPTION = 26, 60
 _UNIT = re.compile(r"(?<=\S)\s*(\([^()]*\)|\[[^\[\]]*\])$")
@@ -21,8 +21,8 @@ class Namer:
     """Clusters are in the partition's order. Phrases are written in the order of their columns,
     so that two texts cannot differ by their order alone."""
 
-    def __init__(self, profiles: Profiles, numbers: list[int]) -> None:
-        self._profiles, self._numbers = profiles, numbers
+    def __init__(self, profiles: Profiles, check: Callable[[], None]) -> None:
+        self._profiles, self._check = profiles, check
         self._columns = profiles.telling_columns
         self._phrases = self._strongest_phrases()
         names = [profiles.variables[j].name for j in self._columns]
@@ -30,36 +30,23 @@ class Namer:
         self._full = {j: full[name] for j, name in zip(self._columns, names, strict=True)}
         self._short = {j: short[name] for j, name in zip(self._columns, names, strict=True)}
 
-    def names(self, given: Mapping[int, str]) -> list[str]:
-        """A cluster whose number is in `given` keeps that name."""
+    def names(self) -> list[str]:
+        """A name is empty where nothing can be said."""
+        if len(self._phrases) == 1:
+            return ["All rows"]
         chosen = []
         for found in self._phrases:
             fits = len(self._name(found[:NAME_PHRASES])) <= SHORT_NAME
             chosen.append(found[: NAME_PHRASES if fits else 1])
-        own = self._tell_apart(chosen, self._name, LONGEST_NAME)
-        taken = {given[number].casefold() for number in self._numbers if number in given}
-        names = []
-        for number, name in zip(self._numbers, own, strict=True):
-            if len(self._numbers) == 1:
-                name = "All rows"
-            name = name or ("Average" if self._columns_steered else f"Cluster {number}")
-            while number not in given and name.casefold() in taken:
-                name = f"{name} ({number})"
-            names.append(given.get(number, name))
-            taken.add(names[-1].casefold())
-        return names
+        names = self._tell_apart(chosen, self._name, LONGEST_NAME)
+        return [name or "Average" for name in names] if self._columns_steered else names
 
-    def descriptions(self, fallback: Callable[[int], str]) -> list[str]:
-        """`fallback` describes a cluster of vectors that no column sets apart."""
+    def descriptions(self) -> list[str]:
+        """Likewise."""
         chosen = [found[:DESCRIPTION_PHRASES] for found in self._phrases]
-        taken: set[str] = set()
-        descriptions = []
-        for c, text in enumerate(self._tell_apart(chosen, self._description, 300)):
-            if not text:
-                text = AVERAGE if self._columns_steered or len(chosen) == 1 else fallback(c)
-            descriptions.append(f"{text} (cluster {self._numbers[c]})" if text in taken else text)
-            taken.add(text)
-        return descriptions
+        texts = self._tell_apart(chosen, self._description, LONGEST_DESCRIPTION)
+        is_known = self._columns_steered or len(texts) == 1
+        return [text or AVERAGE for text in texts] if is_known else texts
 
     @property
     def _columns_steered(self) -> bool:
@@ -74,6 +61,7 @@ class Namer:
         best = np.argsort(-promise[:, self._columns], kind="stable")[:, : 2 * DESCRIPTION_PHRASES]
         phrases = []
         for c, places in enumerate(best.tolist()):
+            self._check()
             columns = [self._columns[place] for place in places]
             said = (phrase(profiles, c, j, float(profiles.strengths[c, j])) for j in columns)
             found = sorted(filter(None, said), key=lambda said: -said.strength)
@@ -92,6 +80,7 @@ class Namer:
             if len(alike) == len(texts):
                 break
             for group in (group for group in alike.values() if len(group) > 1):
+                self._check()
                 if digits is None:
                     longer = [self._phrases[c][: len(chosen[c]) + 1] for c in group]
                 else:
@@ -126,6 +115,21 @@ class Namer:
 
     def _description(self, phrases: list[Phrase]) -> str:
         return _joined([said.full.format(self._full[said.column]) for said in sorted(phrases)])
+
+
+def made_distinct(
+    texts: list[str], numbers: list[int], form: str, given: Mapping[int, str]
+) -> list[str]:
+    """A cluster whose number is in `given` has that text. Any other whose text is taken gets its
+    number added, as `form` says."""
+    taken = {given[number].casefold() for number in numbers if number in given}
+    distinct = []
+    for number, text in zip(numbers, texts, strict=True):
+        while number not in given and text.casefold() in taken:
+            text = form.format(text, number)
+        distinct.append(given.get(number, text))
+        taken.add(distinct[-1].casefold())
+    return distinct
 
 
 def _joined(phrases: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Each cluster beside all rows, on every column."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -61,7 +62,8 @@ class Profiles:
         steering = [j for j, variable in enumerate(self.variables) if variable.steers]
         return steering or [j for j, variable in enumerate(self.variables) if variable.may_name]
 
-    def entries(self, cluster: int) -> dict[str, ColumnProfile]:
+    def entries(self, cluster: int, check: Callable[[], None]) -> dict[str, ColumnProfile]:
+        check()
         columns: range | list[int] = range(len(self.variables))
         most = max(MOST_ENTRIES // len(self.cluster_shares), FEWEST_COLUMNS)
         if len(columns) > most:

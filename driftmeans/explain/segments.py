@@ -1,18 +1,19 @@
 """Clusters as people talk about them: names, descriptions, profiles and rules."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from driftmeans.explain.naming import Namer
+from driftmeans.explain.naming import Namer, made_distinct
 from driftmeans.explain.profiles import Profiles, profile_clusters, profile_sample
 from driftmeans.explain.rules import find_rules
 from driftmeans.explain.variables import Variable, described_columns, read_variables
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Indices, group_rows
-from driftmeans.results.clusters import Rule
+from driftmeans.results.clusters import ColumnProfile, Rule
 from driftmeans.tables.table import Table
 
 
@@ -23,11 +24,13 @@ class Segments:
     profiles: Profiles
     names: list[str]
     descriptions: list[str]
+    entries: list[dict[str, ColumnProfile]]
     rules: list[Rule | None]
+    left_out: list[str]  # the fields that there was no time for
 
 
 class _OutOfTime(Exception):
-    """The rules are given up."""
+    """Whatever is not finished is given up."""
 
 
 def describe_segments(
@@ -44,16 +47,29 @@ def describe_segments(
     sampled = drawn.index if kept is None else kept[drawn.index]
     variables = read_variables(table, columns, prepared.encoder, sampled, control)
     profiles = profile_clusters(variables, groups, drawn, kept, control)
-    namer = Namer(profiles, numbers.tolist())
-    try:
-        rules = find_rules(profiles, groups, kept, control, _time_check(control))
-    except _OutOfTime:
-        rules = [None] * len(numbers)
+    check, k, listed = _time_check(control), len(numbers), numbers.tolist()
+    names = descriptions = [""] * k
+    entries: list[dict[str, ColumnProfile]] = [{} for _ in range(k)]
+    rules: list[Rule | None] = [None] * k
+    left_out = ["name", "profile", "rule"]
+    with suppress(_OutOfTime):
+        namer = Namer(profiles, check)
+        names, descriptions = namer.names(), namer.descriptions()
+        left_out.remove("name")
+        entries = [profiles.entries(c, check) for c in range(k)]
+        left_out.remove("profile")
+        rules = find_rules(profiles, groups, kept, control, check)
+        left_out.remove("rule")
+    names = [name or f"Cluster {number}" for name, number in zip(names, listed, strict=True)]
+    fallback = _by_size_and_spread(groups)
+    descriptions = [text or fallback(c) for c, text in enumerate(descriptions)]
     return Segments(
         profiles=profiles,
-        names=namer.names(given_names),
-        descriptions=namer.descriptions(_by_size_and_spread(groups)),
+        names=made_distinct(names, listed, "{} ({})", given_names),
+        descriptions=made_distinct(descriptions, listed, "{} (cluster {})", {}),
+        entries=entries,
         rules=rules,
+        left_out=left_out,
     )
 
 
@@ -67,7 +83,7 @@ def _time_check(control: Control) -> Callable[[], None]:
 
 
 def _by_size_and_spread(groups: ClusterGroups) -> Callable[[int], str]:
-    """All that can be said of a cluster of vectors, whose single dimensions mean nothing."""
+    """What can be said of a cluster without naming a column, as of a cluster of embeddings."""
     usual = float((groups.shares * groups.reaches).sum())
 
     def describe(c: int) -> str:

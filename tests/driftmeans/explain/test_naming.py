@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from driftmeans.explain.naming import LONGEST_NAME, Namer
+from driftmeans.explain.naming import LONGEST_NAME, made_distinct
 from driftmeans.explain.wording import digits_to_tell_apart, exact_number, number, shorten_all
 from tests.pipeline import blobs, records, run
 
@@ -50,10 +50,10 @@ def test_clusters_that_are_described_alike_are_told_apart_by_value():
     ]
 
 
-def test_given_names_stay_and_no_other_cluster_takes_one(monkeypatch):
-    own_names = Namer.names
-    monkeypatch.setattr(Namer, "names", lambda self, _: own_names(self, {1: "low V", 7: "Gone"}))
-    assert names(run(records(blobs([[0], [9]], [60, 40]), "v"), k=2)) == ["Low v (0)", "low V"]
+def test_given_names_stay_and_no_other_cluster_takes_one():
+    given = {5: "low V", 7: "High v"}
+    found = made_distinct(["Low v", "Medium v", "High v"], [0, 5, 2], "{} ({})", given)
+    assert found == ["Low v (0)", "low V", "High v"]
 
 
 def test_no_dimension_of_a_wide_matrix_is_named():
