@@ -50,10 +50,6 @@ class ClusterGroups:
         return [self.order[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
     @cached_property
-    def distances(self) -> list[Floats]:
-        return [np.sqrt(self.squared[members]) for members in self.members]
-
-    @cached_property
     def shares(self) -> Floats:
         return np.asarray(self.mass / self.mass.sum())
 

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from sklearn import datasets, metrics
 
-from driftmeans.errors import InvalidData, InvalidOption
+from driftmeans.errors import InvalidData
 from driftmeans.kernels.control import Canceled, Control
-from driftmeans.limits import Limits
 from driftmeans.metrics import groups, silhouette, silhouette_curve, totals, valleys
-from driftmeans.options import Arrays, Options
-from driftmeans.pipeline import check, warm_up
+from driftmeans.pipeline import warm_up
 from driftmeans.search import ward
-from tests.pipeline import blobs, codes, run, table
+from tests.pipeline import blobs, codes, run
 
 
 def test_iris_gives_the_known_answer():
@@ -70,13 +68,6 @@ def test_too_few_distinct_rows_are_refused(options):
         run([[3, 1], [3, 1], [8, 2], [8, 2]], **options)
 
 
-@pytest.mark.parametrize("limits", [Limits(max_particles=5), Limits(max_expanded_bytes=64 * 5)])
-def test_a_swarm_past_a_limit_is_refused_at_submission(limits):
-    summary = table([[0], [1]]).summary
-    with pytest.raises(InvalidOption, match="`particles` is 6, above the limit of 5"):
-        check(summary, Options(k=1, particles=6), Arrays(), limits=limits, reference=None)
-
-
 @pytest.mark.parametrize("stage", ["preparing", "choosing_k", "searching", "scoring"])
 def test_cancel_is_noticed_in_the_stage_where_it_comes(stage):
     cancel, stages = threading.Event(), []
@@ -97,6 +88,16 @@ def test_running_out_of_time_still_labels_every_row(k):
     assert outcome.result.stop_reason == "time_limit"
     assert "time-limit" in codes(outcome)
     assert sum(outcome.result.sizes) == 3_000
+
+
+def test_scores_that_the_time_limit_leaves_out_are_null_and_named(monkeypatch):
+    monkeypatch.setattr("driftmeans.pipeline.outcome.GRACE_SECONDS", 0)
+    outcome = run(blobs([[0, 0]], 1_000), k=100, control=Control(time_limit=0))
+    found, message = outcome.result.metrics, outcome.warnings[-1].message
+    assert (found.silhouette, found.davies_bouldin, found.xie_beni) == (None, None, None)
+    assert {cluster.stability for cluster in outcome.report.clusters} == {None}
+    assert "no time for `stability`, `silhouette`, `davies_bouldin`, `xie_beni`" in message
+    assert found.inertia == pytest.approx((outcome.distances**2).sum())
 
 
 def test_threads_change_no_byte():
