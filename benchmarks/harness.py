@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 from redis import Redis, RedisError
 
 from driftmeans.service.launch.private_redis import server_program
@@ -132,6 +133,15 @@ class Service:
         command = psutil.Process(self.child("api").pid).environ()
         return Redis.from_url(command["DRIFTMEANS_REDIS_URL"])
 
+    def metrics(self) -> dict[tuple[str, ...], float]:
+        """Each sample, by its name without the prefix and then its labels' values."""
+        families = text_string_to_metric_families(self.client.get("/metrics").text)
+        return {
+            (sample.name.removeprefix("driftmeans_"), *sorted(sample.labels.values())): sample.value
+            for family in families
+            for sample in family.samples
+        }
+
     def run(self, **request: Any) -> dict[str, Any]:
         """Submit a job, with httpx's `json`, `content`, `files` or `params`, and await its end."""
         headers = {"Prefer": "wait=590", **request.pop("headers", {})}
@@ -155,9 +165,9 @@ class Service:
 class OutsideRedis:
     """A password-protected Redis on a TCP port, as an operator would bring."""
 
-    def __init__(self, folder: Path, *options: str) -> None:
+    def __init__(self, folder: Path, *options: str, password: str | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.port, self.password = free_port(), os.urandom(8).hex()
+        self.port, self.password = free_port(), password or os.urandom(8).hex()
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}"
         self.client = Redis.from_url(self.url)
         self._command = [

@@ -9,10 +9,10 @@ from driftmeans.pipeline import check
 from driftmeans.service.context import RequestContext
 from driftmeans.service.intake.options import JobFields, part
 from driftmeans.service.intake.reading import Intake, named_dataset
+from driftmeans.service.sizing import choose_queue
 from driftmeans.service.webhooks import check_url
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.jobs import Idempotency, NewJob
-from driftmeans.worker.store.queues import size_for
 from driftmeans.worker.store.records import DatasetRecord, JobRecord
 from driftmeans.worker.store.versions import JobRequest
 
@@ -49,11 +49,7 @@ def submit(context: RequestContext, intake: Intake[JobFields]) -> JobRecord:
             reference=reference,
             resolved=checked.options,
             warnings=checked.warnings,
-            queue=size_for(
-                fit_seconds=min(checked.seconds, options.time_limit),
-                rows=summary.rows,
-                columns=len(summary.columns),
-            ),
+            queue=choose_queue(context.store, data, summary, checked),
             idempotency=idempotency,
         ),
     )

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import Service
+from benchmarks.servers import CannotMount, S3Server, small_disk
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +25,21 @@ def browser():
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS's weed on PATH")
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def disk(tmp_path_factory):
+    """A file system of 40 MB."""
+    try:
+        with small_disk(tmp_path_factory.mktemp("disk"), 40) as folder:
+            yield folder
+    except CannotMount:
+        pytest.skip("needs the right to mount a tmpfs")

@@ -80,9 +80,9 @@ class JobWorker(SimpleWorker):
         ):
             super().subscribe()  # type: ignore[no-untyped-call]
 
-    def unsubscribe(self) -> None:
-        super().unsubscribe()  # type: ignore[no-untyped-call]
-        self.pubsub_thread = None
+    def teardown(self) -> None:
+        """`work` ends only for a fault in Redis. The worker stays listed, but runs no job now."""
+        self.executions.clear()
 
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """Take no other job. This waits for a kernel to return, so `_maintain` does the rest."""

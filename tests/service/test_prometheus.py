@@ -1,25 +1,14 @@
-from prometheus_client.parser import text_string_to_metric_families
-
 from benchmarks.traffic import long_job, small_job, start, submit
 
 
-def scrape(client):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    return {
-        (sample.name.removeprefix("driftmeans_"), *sorted(sample.labels.values())): sample.value
-        for family in families
-        for sample in family.samples
-    }
-
-
 def test_the_counts_follow_the_jobs(service, client):
-    before = scrape(client)
+    before = service.metrics()
     service.run(**small_job())
     paths = [start(service, long_job()), submit(service, long_job())]
-    during = scrape(client)
+    during = service.metrics()
     for path in reversed(paths):
         client.post(f"{path}/cancel")
-    change = {name: value - before[name] for name, value in scrape(client).items()}
+    change = {name: value - before[name] for name, value in service.metrics().items()}
 
     assert during["queue_depth", "large"] == during[("jobs_running",)] == 1
     assert during["workers", "small"] == during["workers", "large"] == 1

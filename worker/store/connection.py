@@ -16,11 +16,9 @@ from rq.job import Job
 from driftmeans import errors
 from driftmeans.worker.settings import Settings
 from driftmeans.worker.store.append_log import AppendLog
-from driftmeans.worker.store.client import as_problem, connect, is_disk_error
+from driftmeans.worker.store.client import connect, is_disk_error
 from driftmeans.worker.store.queues import Queues
 from driftmeans.worker.store.records import VERSION
-
-__all__ = ["BUCKETS", "Connection", "as_problem"]
 
 # Upper bounds, in seconds, of the histograms of waits and run times.
 BUCKETS = [str(float(bound)) for bound in (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 3600)]
@@ -62,7 +60,6 @@ class Connection:
         self._threads = threading.local()
         self.queues = Queues(self._shared, retention_seconds=settings.retention_seconds)
         self.log = AppendLog(lambda: self.redis, folder=settings.redis_dir)
-        self.risks = self.log.risks
 
         source = _script_source(self.queues)
         self._kinds = {op: kind for kind, op in re.findall(r"function (\w+)\.(\w+)\(", source)}

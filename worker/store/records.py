@@ -3,10 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import AliasChoices, BaseModel, Field, Json
+from pydantic import BaseModel, Field, Json
 
 from driftmeans.errors import NewerVersion, Notice, ProblemDocument
-from driftmeans.options import Options
 from driftmeans.results.summary import Result
 from driftmeans.worker.store.queues import Size
 
@@ -46,9 +45,8 @@ class JobRecord(BaseModel):
     finished_at: datetime | None = None
     expires_at: datetime
     progress: Json[Progress] = Progress(stage="queued")
-    options: Json[Options]
     # As they were written, by whichever version: the resolved options so far.
-    stored_options: Json[dict[str, Any]] = Field(validation_alias=AliasChoices("options"))
+    stored_options: Json[dict[str, Any]] = Field(validation_alias="options")
     warnings: Json[list[Notice]]
     error: Json[ProblemDocument] | None = None
     result: Json[Result] | None = None
