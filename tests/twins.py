@@ -7,7 +7,7 @@ from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import wrap
 from driftmeans.kernels.lloyd import label_around
 
-CREW = ChunkRunner(Control())
+RUNNER = ChunkRunner(Control())
 
 
 def distances(rows, centroids):
@@ -45,7 +45,7 @@ def assert_nearest(rows, centroids, labels):
 def labelled(rows, centroids, weights=None):
     """The data, and a partition of it around these centroids."""
     data = wrap(rows, weights)
-    return data, label_around(data, centroids, CREW)
+    return data, label_around(data, centroids, RUNNER)
 
 
 def blobs(n, d, k, seed=0, spread=3.0):

@@ -1,4 +1,4 @@
-"""What the caller of a fit can see and steer while it runs."""
+"""What the caller of a fit can see and change while it runs."""
 
 import math
 import threading
@@ -15,7 +15,7 @@ class Canceled(Exception):
 class Control:
     time_limit: float = math.inf
     cancel: threading.Event = field(default_factory=threading.Event)
-    # Gets the fraction done and the best objective so far.
+    # Gets the fraction done and the best objective so far, which is infinite until there is one.
     on_progress: Callable[[float, float], None] = lambda fraction, best_objective: None
     threads: int | None = None
     started: float = field(default_factory=time.monotonic, init=False)

@@ -1,4 +1,10 @@
-"""The rows as the kernels see them: float32 or float64, read in place and never copied."""
+"""The rows as the kernels see them: an (n, d) array of float32 or float64.
+
+Invariant: the rows are read in place. They are never copied or changed.
+
+float32 arithmetic works on normalised values, (x − origin)·scale, which are near 1 for a typical
+row. That keeps it accurate for data that is huge, tiny or far from zero.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -10,40 +16,45 @@ from driftmeans.kernels.compiler import inlined
 from driftmeans.kernels.simd import STRIP, Vec, load_strip, load_widened, narrow, prefetch, store
 
 Array = NDArray[Any]
+Float32 = NDArray[np.float32]
+Float64 = NDArray[np.float64]
+Int32 = NDArray[np.int32]
+Int64 = NDArray[np.int64]
 
 # Arrays are padded to the widest tile of any CPU, so that a vector never runs off their end.
 PADDING = 32
-_FRAME_ROWS, _FRAME_CELLS, _MEDIAN_ROWS = 1024, 400_000, 63
+# The origin and the scale are estimated from at most this many rows and cells.
+_PROBE_ROWS, _PROBE_CELLS, _MEDIAN_ROWS = 1024, 400_000, 63
 
 
 class Data(NamedTuple):
     # One of the two is empty. A run-time branch spares us a copy of each kernel per dtype.
-    single: Array
-    double: Array
-    weights: Array  # empty when every row weighs 1
+    single: Float32  # (n, d)
+    double: Float64  # (n, d)
+    weights: Float64  # (n,), or empty when every row weighs 1
     n: int
     d: int
-    # float32 scores are taken of (x − origin)·scale, which is near 1 for a typical row.
-    origin: Array
+    origin: Float64  # (d, padded)
     scale: float
-    spherical: bool
+    spherical: bool  # whether rows and centroids have unit length, for the cosine metric
 
     @property
     def rows(self) -> Array:
         return self.single if len(self.single) else self.double
 
     def row_weights(self) -> Array:
-        return self.weights if len(self.weights) else np.ones(self.n)
+        """A read-only (n,) array, which takes no memory when every row weighs 1."""
+        return self.weights if len(self.weights) else np.broadcast_to(1.0, self.n)
 
 
 def wrap(
-    rows: Array, weights: Array | None = None, *, spherical: bool = False, framed: bool = True
+    rows: Array, weights: Array | None = None, *, spherical: bool = False, normalise: bool = True
 ) -> Data:
-    """Describe rows to the kernels. Only the float32 scores need them `framed`."""
+    """Describe rows to the kernels. Only the float32 scores need `normalise`."""
     n, d = rows.shape
     is_single = rows.dtype == np.float32
     origin = np.zeros(round_up(d))
-    origin[:d], scale = _frame(rows) if framed else (0.0, 1.0)
+    origin[:d], scale = _origin_and_scale(rows) if normalise else (0.0, 1.0)
     return Data(
         single=_read_only(rows if is_single else rows[:0], np.float32),
         double=_read_only(rows[:0] if is_single else rows, np.float64),
@@ -56,18 +67,18 @@ def wrap(
     )
 
 
-def _frame(rows: Array) -> tuple[Array, float]:
+def _origin_and_scale(rows: Array) -> tuple[Array, float]:
     """The centre and scale of the ordinary rows, which an outlier cannot drag away.
 
     Both are exact in the rows' own type, and the scale is a power of two.
     """
-    probe = rows[:: max(len(rows) // _FRAME_ROWS, rows.size // _FRAME_CELLS) + 1].astype(np.float64)
+    probe = rows[:: max(len(rows) // _PROBE_ROWS, rows.size // _PROBE_CELLS) + 1].astype(np.float64)
     median = np.sort(probe[:: len(probe) // _MEDIAN_ROWS + 1], axis=0)
     median = median[len(median) // 2]
     probe -= median
     extents = np.abs(probe).max(axis=1)
-    spread = np.sort(extents[extents > 1e-150])
-    typical = float(spread[len(spread) // 2]) if len(spread) else 1.0
+    positive = np.sort(extents[extents > 1e-150])
+    typical = float(positive[len(positive) // 2]) if len(positive) else 1.0
     centre = median + probe[extents <= 4 * typical].mean(axis=0)
     widest = np.finfo(rows.dtype).maxexp - 2
     return centre.astype(rows.dtype), 2.0 ** -max(-widest, min(math.frexp(typical)[1], widest))
@@ -84,8 +95,8 @@ def round_up(count: int, multiple: int = PADDING) -> int:
     return -(-count // multiple) * multiple
 
 
-def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
-    """Zeros that start on a cache line: a vector that straddles two loads at half the speed."""
+def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """Zeros that start on a cache line. A vector that spans two lines loads half as fast."""
     size = shape if isinstance(shape, int) else math.prod(shape)
     raw = np.zeros(size + 16, dtype)
     skip = -raw.__array_interface__["data"][0] % 64 // raw.itemsize
@@ -113,9 +124,9 @@ def strip_of(data: Data, row: int, feature: int) -> Vec:
 
 
 @inlined
-def framed_strip_of(data: Data, row: int, feature: int) -> Vec:
+def normalised_strip_of(data: Data, row: int, feature: int) -> Vec:
     origin = load_strip(data.origin, feature)
-    if len(data.single):  # the frame is exact in float32, so there is no need to widen
+    if len(data.single):  # The origin and the scale are exact in float32.
         strip = load_widened(data.single, row * data.d + feature, data.d - feature)
         return (narrow(strip) - narrow(origin)) * data.scale
     return narrow((strip_of(data, row, feature) - origin) * data.scale)

@@ -1,23 +1,27 @@
-"""Skips settled rows by one bound each, after Hamerly. Only nearby centroids wear it down."""
+"""The assignment step with one bound for each row, after Hamerly.
+
+Invariant: a row's own centroid is nearer than any other by at least `margins[row]`. A row whose
+margin is still positive after the centroids have moved keeps its label without being read.
+
+    margins                        (n padded,)
+    shifts, rival_shifts, losses   (slots,)
+"""
 
 import math
 
 import numpy as np
 
-from driftmeans.kernels.compiler import lean_kernel
+from driftmeans.kernels import costs
+from driftmeans.kernels.bounds import NEXT_ROUND, ROUNDING
+from driftmeans.kernels.compiler import inlined, lean_kernel
 from driftmeans.kernels.data import Data
-from driftmeans.kernels.partition import (
-    BATCH,
-    WORK,
-    Partition,
-    distances_from,
-    point_work,
-    row_work,
-)
-from driftmeans.kernels.scan import SLACK, scan_queue
+from driftmeans.kernels.partition import Partition, add_work
+from driftmeans.kernels.scan import assign_queue
+from driftmeans.kernels.scratch import BATCH
 from driftmeans.kernels.simd import (
     TILE,
     bits_not_above,
+    fill,
     load,
     look_up,
     lowest_bit,
@@ -25,63 +29,72 @@ from driftmeans.kernels.simd import (
     minimum,
     store,
 )
-
-# `spend_drift` runs on one thread and cannot be canceled.
-_MOST_WORK = 3e8
+from driftmeans.kernels.solution import distances_from
 
 
-@lean_kernel
-def spend_drift(data: Data, part: Partition) -> None:
-    """Work out what the centroids' movement costs the gaps of each cluster's rows.
+@inlined
+def _find_rival_shifts(data: Data, part: Partition) -> None:
+    """For each cluster, the most that another centroid's shift can take off its rows' margins.
 
-    A row's gap shrinks by its own centroid's drift, and by the drift of another, but by no more
-    than how far that other now lies inside the cluster's reach. A change in one corner of the
-    data therefore leaves the rest alone.
+    Hamerly charges every row with the largest shift. Here a shift counts for no more than how far
+    that centroid now lies inside the cluster's radius, so a local change leaves far rows alone.
     """
-    k, reach, slots = part.k, part.reach[0], len(part.drift)
-    distances, threat = part.distances[0, :slots], part.distances[0, slots:]
-    movers, farthest, work_each = 0, 0.0, point_work(data.d, k)
+    k, radii, shifts = part.k, part.bounds.radii[0], part.bounds.shifts
+    distances, rival_shifts = part.scratch.distances[0], part.scratch.rival_shifts
+    moved, largest, work_each = 0, 0.0, costs.point_distances(data.d, k)
     for cluster in range(k):
-        reach[cluster] = (reach[cluster] + part.drift[cluster]) * (1 + SLACK)
-        movers, farthest = movers + (part.drift[cluster] > 0), max(farthest, part.drift[cluster])
-    # With few rows to a cluster, telling near from far can cost more than the scan it spares.
-    worthwhile = movers * work_each < min(data.n * row_work(data.d, k) / 2, _MOST_WORK)
-    for cluster in range(k):
-        threat[cluster] = 0 if worthwhile else farthest
-    for mover in range(k):
-        if worthwhile and part.drift[mover] > 0:
-            distances_from(part.centroids[mover], part.columns, k, distances)
-            distances[mover] = math.inf
+        moved, largest = moved + (shifts[cluster] > 0), max(largest, shifts[cluster])
+    # With few rows in a cluster, telling near from far can cost more than the scoring it saves.
+    if moved * work_each >= min(costs.full_pass(data.n, data.d, k) / 2, costs.MAX_RIVAL_SEARCH):
+        fill(rival_shifts, largest)
+        return
+    fill(rival_shifts, 0.0)
+    for rival in range(k):
+        if shifts[rival] > 0:
+            distances_from(part.solution.centroids[rival], part.solution, distances)
+            distances[rival] = math.inf
             for first in range(0, k, TILE):
-                near = load(reach, first)
-                # r − d²/r is at least r − d within the reach, and needs no root.
-                inside = near - load(distances, first) * data.scale * data.scale / near
-                cost = minimum(part.drift[mover], inside)
-                store(threat, first, maximum(cost, load(threat, first)))
-            part.counters[0, WORK] += work_each
-    for cluster in range(k):
-        decay = (part.drift[cluster] + threat[cluster]) * (1 + SLACK)
-        if decay > 0:
-            part.stirred[cluster] = 1
-        if not decay < reach[cluster]:  # every row is about to be scanned, and will say anew
-            decay, reach[cluster] = math.inf, 0
-        part.decay[cluster] = decay
-        part.drift[cluster] = 0
+                radius = load(radii, first)
+                # Within the radius, r − d²/r is at least r − d, and it needs no square root.
+                inside = radius - load(distances, first) * data.scale * data.scale / radius
+                shift = minimum(shifts[rival], inside)
+                store(rival_shifts, first, maximum(shift, load(rival_shifts, first)))
+            add_work(part.scratch, 0, work_each)
 
 
 @lean_kernel
-def sweep_by_gaps(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
-    queue = part.queue[chunk]
+def charge_shifts(data: Data, part: Partition) -> None:
+    """Turn the centroids' shifts into what each cluster's rows lose from their margins."""
+    bounds, radii = part.bounds, part.bounds.radii[0]
+    for cluster in range(part.k):
+        radii[cluster] = (radii[cluster] + bounds.shifts[cluster]) * (1 + ROUNDING)
+    _find_rival_shifts(data, part)
+    for cluster in range(part.k):
+        loss = (bounds.shifts[cluster] + part.scratch.rival_shifts[cluster]) * (1 + ROUNDING)
+        if loss > 0:
+            bounds.needs_hartigan[cluster] = NEXT_ROUND
+        # If no margin can survive, all the rows are scored again, and that gives a new radius.
+        if not loss < radii[cluster]:
+            loss, radii[cluster] = math.inf, 0
+        bounds.losses[cluster] = loss
+        bounds.shifts[cluster] = 0
+
+
+@lean_kernel
+def assign_chunk(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
+    """Take the losses off the rows' margins, and label the rows whose margin is used up."""
+    bounds, queue = part.bounds, part.scratch.queue[chunk]
     count = 0
     for first in range(start, stop, TILE):
-        gaps = load(part.gaps, first) * (1 - SLACK) - look_up(part.decay, part.labels, first)
-        store(part.gaps, first, gaps)
-        doubtful = bits_not_above(gaps, 0.0) & ((1 << min(TILE, stop - first)) - 1)
-        while doubtful:
-            queue[np.uintp(count)] = first + lowest_bit(doubtful)
-            doubtful &= doubtful - 1
+        losses = look_up(bounds.losses, part.solution.labels, first)
+        margins = load(bounds.margins, first) * (1 - ROUNDING) - losses
+        store(bounds.margins, first, margins)
+        in_doubt = bits_not_above(margins, 0.0) & ((1 << min(TILE, stop - first)) - 1)
+        while in_doubt:
+            queue[np.uintp(count)] = first + lowest_bit(in_doubt)
+            in_doubt &= in_doubt - 1
             count += 1
         if count >= BATCH or (count and first + TILE >= stop):
-            scan_queue(data, part, chunk, count)
+            assign_queue(data, part, chunk, count)
             count = 0
-    part.counters[chunk, WORK] += 300 + (stop - start) * 3 // 2
+    add_work(part.scratch, chunk, costs.check_margins(stop - start))

@@ -1,69 +1,71 @@
-"""What a solution is judged by: its inertia, or its Xie-Beni index."""
+"""What a solution is judged by: its inertia, or its Xie-Beni index.
+
+Invariant: only the centroids and the totals are read, never the rows. `neighbours`, of (k,), is
+valid from `find_neighbours` until a centroid or a row next moves.
+"""
 
 import math
 
+from driftmeans.kernels import costs
 from driftmeans.kernels.chunks import FIRST, ChunkRunner
-from driftmeans.kernels.compiler import driver, lean_kernel
+from driftmeans.kernels.compiler import jitable, lean_kernel
 from driftmeans.kernels.data import Data
-from driftmeans.kernels.partition import (
-    MASS,
-    WORK,
-    Partition,
+from driftmeans.kernels.partition import Partition, add_work, merge_chunks
+from driftmeans.kernels.solution import (
+    WEIGHT,
     distances_from,
-    has_empty,
+    effective_weight,
+    has_empty_cluster,
     inertia_of,
-    merge_chunks,
-    point_work,
 )
-
-# Rows of a partition's `pairs`: for each cluster, the squared distance to the nearest other
-# centroid, the cluster that it would merge with most cheaply, and what that would cost.
-SEPARATION, PARTNER, MERGE_COST = 0, 1, 2
 
 
 @lean_kernel
-def _pair_clusters(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
-    """Merges are priced by Ward's formula, which needs no rows."""
-    distances, masses = part.distances[chunk], part.distances[chunk, len(part.drift) :]
-    for cluster in range(part.k):
-        masses[cluster] = max(part.tallies[0, cluster, MASS], 1e-300)
+def _find_neighbours(data: Data, part: Partition, chunk: int, start: int, stop: int) -> None:
+    """By Ward's formula, merging clusters of weights a and b at distance r costs r²·ab/(a + b)."""
+    solution, neighbours = part.solution, part.scratch.neighbours
+    distances = part.scratch.distances[chunk]
+    for cluster in range(part.k):  # Every chunk writes the same values.
+        neighbours[cluster]["weight"] = max(effective_weight(solution, cluster), 1e-300)
     for cluster in range(start, stop):
-        distances_from(part.centroids[cluster], part.columns, part.k, distances)
+        distances_from(solution.centroids[cluster], solution, distances)
         distances[cluster] = math.inf
-        partner, cheapest, nearest = cluster, math.inf, math.inf
+        own = neighbours[cluster]
+        weight, partner, cheapest, nearest = own["weight"], cluster, math.inf, math.inf
         for other in range(part.k):
-            nearest = min(nearest, distances[other])
-            if distances[other] * masses[other] < cheapest * (masses[cluster] + masses[other]):
+            nearest, other_weight = min(nearest, distances[other]), neighbours[other]["weight"]
+            if distances[other] * other_weight < cheapest * (weight + other_weight):
                 partner = other
-                cheapest = distances[other] * masses[other] / (masses[cluster] + masses[other])
-        part.pairs[SEPARATION, cluster], part.pairs[PARTNER, cluster] = nearest, partner
-        part.pairs[MERGE_COST, cluster] = cheapest * masses[cluster]
-    part.counters[chunk, WORK] += (stop - start) * (point_work(data.d, part.k) + 2 * part.k)
+                cheapest = distances[other] * other_weight / (weight + other_weight)
+        own["separation"], own["partner"], own["merge_cost"] = nearest, partner, cheapest * weight
+    add_work(part.scratch, chunk, (stop - start) * costs.find_neighbour(data.d, part.k))
 
 
-@driver
-def pair_up(data: Data, part: Partition, runner: ChunkRunner | None) -> None:
+@jitable
+def find_neighbours(data: Data, part: Partition, runner: ChunkRunner | None) -> None:
+    """For each cluster, find the nearest other centroid and the cheapest merge."""
     if runner is None:
-        _pair_clusters(data, part, FIRST, FIRST, part.k)
+        _find_neighbours(data, part, FIRST, FIRST, part.k)
     else:
-        runner.run(
-            _pair_clusters, (data, part), part.k, point_work(data.d, part.k), len(part.tallies)
-        )
+        work_each = costs.find_neighbour(data.d, part.k)
+        runner.run(_find_neighbours, (data, part), part.k, work_each, part.chunks)
         merge_chunks(part)
 
 
 @lean_kernel
 def _xie_beni(part: Partition) -> float:
-    mass, nearest = 0.0, math.inf
+    weight, nearest = 0.0, math.inf
     for cluster in range(part.k):
-        mass += part.tallies[0, cluster, MASS]
-        nearest = min(nearest, part.pairs[SEPARATION, cluster])
-    return inertia_of(part) / mass / nearest if nearest > 0 and not has_empty(part) else math.inf
+        weight += part.solution.totals[0, cluster, WEIGHT]
+        nearest = min(nearest, part.scratch.neighbours[cluster]["separation"])
+    if nearest == 0 or has_empty_cluster(part.solution):
+        return math.inf
+    return inertia_of(part.solution) / weight / nearest
 
 
-@driver
+@jitable
 def objective_of(data: Data, part: Partition, runner: ChunkRunner | None, xie_beni: bool) -> float:
     if not xie_beni:
-        return inertia_of(part)
-    pair_up(data, part, runner)
+        return inertia_of(part.solution)
+    find_neighbours(data, part, runner)
     return _xie_beni(part)

@@ -1,283 +1,157 @@
-"""One solution in the making: centroids, labels, running totals and the bounds that skip rows."""
+"""The state of one K-Means run: a solution, its bounds and its scratch space.
+
+Invariant: rows change cluster only through `relabel`, and centroids move only through
+`move_centroid`. Those two keep the totals and the bounds true. The shapes are in `solution`,
+`bounds` and `scratch`.
+"""
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from driftmeans.kernels.compiler import driver, inlined, lean_kernel
-from driftmeans.kernels.data import PADDING, Array, Data, round_up, strip_of, weight_of, zeros
-from driftmeans.kernels.simd import (
-    STRIP,
-    TILE,
-    copy,
-    fill,
-    fma,
-    load,
-    load_strip,
-    splat,
-    splat_strip,
-    store,
-    total,
+from driftmeans.kernels import costs
+from driftmeans.kernels.bounds import (
+    NEXT_ROUND,
+    Bounds,
+    copy_bounds,
+    count_group_columns,
+    new_bounds,
 )
-from driftmeans.kernels.tiles import BLOCK, OUT_OF_REACH, pack
+from driftmeans.kernels.compiler import inlined, jitable, lean_kernel
+from driftmeans.kernels.data import Array, Data
+from driftmeans.kernels.scratch import Scratch, new_scratch
+from driftmeans.kernels.simd import STRIP, fill, load_strip, splat_strip, store
+from driftmeans.kernels.solution import (
+    CHANGED,
+    Solution,
+    add_row,
+    copy_solution,
+    label_of,
+    new_solution,
+    set_centroid,
+)
 
-# A tally's row ends with these, after the pull Σw·(x − c). Totals are kept about the centroid,
-# not about zero, so that they stay accurate for clusters far from it.
-MASS, COUNT, COST, STALE = -8, -7, -6, -5
-# Columns of `counters`.
-MOVES, WORK = 0, 1
-# Rows that are sifted by their bounds before the doubtful ones are scored.
-BATCH = 1024
-# From this many features on, rows keep floors as well as a gap.
-WIDE = 64
-
-_CHUNK_WORK = 1_500_000
 _MAX_CHUNKS = 32
+# Each chunk has totals for every cluster, which only pays with this many rows for each.
+_CHUNK_ROWS_PER_CLUSTER = 32
+
+pass_work = costs.full_pass
 
 
 class Partition(NamedTuple):
     k: int
-    centroids: Array  # (k, features in whole strips)
-    columns: Array  # the same, transposed
-    packed: Array  # the same for the float32 scores, with `norms`
-    norms: Array
-    labels: Array  # k for a row that has no cluster yet
-    squared: Array  # each row's squared distance, as of the last `measure`
-    tallies: Array  # (chunks, k, …); the first holds the totals, the others what is not merged yet
-    # Bounds, in the data's frame.
-    gaps: Array  # how much nearer, at least, a row's centroid is than any other
-    floors: Array  # wide data only: lower bounds by group of centroids, then an upper bound
-    reach: Array  # (chunks, k): at least 2·distance + gap, for each row of a cluster
-    drift: Array  # how far each centroid has gone since the last sweep
-    decay: Array  # what that costs each cluster's rows
-    stirred: Array  # whether a cluster or a neighbour changed since Hartigan last looked
-    # Scratch space, for each chunk.
-    counters: Array
-    queue: Array
-    tile: Array
-    winners: Array
-    point: Array
-    distances: Array
-    masses: Array
-    pairs: Array
+    solution: Solution
+    bounds: Bounds
+    scratch: Scratch
+
+    @property
+    def chunks(self) -> int:
+        return len(self.scratch.counters)
+
+    @property
+    def total_work(self) -> int:
+        """All the work ever done on it. This may be read while threads are adding to it."""
+        counters = self.scratch.counters
+        return int(counters["work"].sum() + counters["earlier_work"].sum())
 
 
-@driver
-def row_work(d: int, k: int) -> float:
-    """Rough cycles to score a row against every centroid in float32."""
-    return 14 + 0.6 * d + (k + 3) * (d + 4.5) / 30
-
-
-@driver
-def point_work(d: int, k: int) -> int:
-    """Rough cycles for `distances_from`, and a look at each distance."""
-    return 60 + -(-k // PADDING) * PADDING * (d + 8) // 8
-
-
-def pass_work(n: int, d: int, k: int) -> float:
-    return n * row_work(d, k)
-
-
-def allocate(data: Data, k: int, *, shared: bool) -> Partition:
-    """Room for a solution; `shared` cuts it into chunks for a crew."""
-    n, d = data.n, data.d
-    chunks = _count_chunks(n, d, k) if shared else 1
-    groups = _count_groups(d, k) if shared else 0
-    width, slots = round_up(d, STRIP), round_up(k + BLOCK)
+def new_partition(data: Data, k: int, *, chunked: bool, fixed: int = 0) -> Partition:
+    """Allocate a partition. A `chunked` one is for use with a `ChunkRunner`."""
+    chunks = _count_chunks(data.n, data.d, k) if chunked else 1
+    group_columns = count_group_columns(data.d, k) if chunked else 0
     return Partition(
         k=k,
-        centroids=zeros((k, width)),
-        columns=zeros((d, slots)),
-        packed=zeros((k + BLOCK, round_up(d)), np.float32),
-        norms=np.full(slots, OUT_OF_REACH, np.float32),
-        labels=np.zeros(round_up(n), np.int32),
-        squared=np.empty(n),
-        tallies=zeros((chunks, k, width + STRIP)),
-        gaps=zeros(round_up(n), np.float32),
-        floors=zeros((n if groups else 0, groups), np.float32),
-        reach=np.zeros((chunks, slots)),
-        drift=np.zeros(slots),
-        decay=np.zeros(slots, np.float32),
-        stirred=np.zeros(k, np.int32),
-        counters=np.zeros((chunks, 16), np.int64),
-        queue=np.zeros((chunks, BATCH + 3 * PADDING), np.int64),
-        tile=zeros(
-            (chunks, round_up(d) + 8 + (groups + k + BLOCK + 1 if groups else 0), TILE), np.float32
-        ),
-        winners=np.zeros((chunks, TILE), np.int32),
-        point=zeros((chunks, round_up(d))),
-        distances=zeros((chunks, 2 * slots)),
-        masses=np.ones(slots),
-        pairs=np.zeros((3, k)),
+        solution=new_solution(data, k, chunks=chunks, fixed=fixed),
+        bounds=new_bounds(data, k, chunks=chunks, group_columns=group_columns),
+        scratch=new_scratch(data, k, chunks=chunks, group_columns=group_columns),
     )
 
 
 def _count_chunks(n: int, d: int, k: int) -> int:
-    """A power of two, with enough rows in each to outweigh its own copy of the tallies."""
-    wanted = min(pass_work(n, d, k) / _CHUNK_WORK, max(2, n / (32 * k)), _MAX_CHUNKS)
-    return 1 << int(math.log2(max(wanted, 1)))
+    """A power of two, so that the chunks divide evenly among the usual numbers of threads."""
+    by_work = costs.full_pass(n, d, k) / costs.MIN_CHUNK
+    by_rows = max(2, n / (_CHUNK_ROWS_PER_CLUSTER * k))
+    return 1 << int(math.log2(max(min(by_work, by_rows, _MAX_CHUNKS), 1)))
 
 
-def _count_groups(d: int, k: int) -> int:
-    """Floors for each row: none on narrow data, and never over a third of the data's size."""
-    if d < WIDE or k < 4 * BLOCK:
-        return 0
-    return min(round_up(-(-k // BLOCK) + 1), max(PADDING, d // 3 // PADDING * PADDING))
+@jitable
+def add_work(scratch: Scratch, chunk: int, work: int) -> None:
+    scratch.counters[chunk]["work"] += work
 
 
-def centroids_of(data: Data, part: Partition) -> Array:
-    return part.centroids[:, : data.d].copy()
+@jitable
+def work_done(scratch: Scratch) -> int:
+    """The work since `reset_work`, as of the last `merge_chunks`."""
+    return int(scratch.counters[0]["work"])
 
 
-@inlined
-def label_of(part: Partition, row: int) -> int:
-    return np.intp(part.labels[np.uintp(row)])  # type: ignore[return-value]
-
-
-@inlined
-def count_row(data: Data, part: Partition, chunk: int, row: int, cluster: int, sign: int) -> float:
-    """Add a row to a cluster's tally, or take it out; return its squared distance."""
-    weight = weight_of(data, row) * sign
-    tally = part.tallies[np.uintp(chunk), np.uintp(cluster)]
-    squares = splat_strip(0.0)
-    for feature in range(0, data.d, STRIP):
-        centroid = load_strip(part.centroids, cluster * part.centroids.shape[1] + feature)
-        offset = strip_of(data, row, feature) - centroid
-        store(tally, feature, fma(offset, weight, load_strip(tally, feature)))
-        squares = fma(offset, offset, squares)
-    squared: float = total(squares)
-    if weight != 0:
-        tally[MASS] += weight
-        tally[COUNT] += sign
-        tally[COST] += weight * squared
-        tally[STALE] = 1
-    return squared
+@jitable
+def reset_work(scratch: Scratch) -> None:
+    counters = scratch.counters[0]
+    counters["earlier_work"] += counters["work"]
+    counters["work"] = 0
 
 
 @inlined
 def relabel(data: Data, part: Partition, chunk: int, row: int, cluster: int) -> None:
-    if label_of(part, row) < part.k:
-        count_row(data, part, chunk, row, label_of(part, row), -1)
-    count_row(data, part, chunk, row, cluster, 1)
-    part.labels[row] = cluster
-    part.counters[chunk, MOVES] += 1
-    part.counters[chunk, WORK] += 10 + data.d
+    solution, counters = part.solution, part.scratch.counters[chunk]
+    if label_of(solution, row) < part.k:
+        add_row(data, solution, chunk, row, label_of(solution, row), -1)
+    add_row(data, solution, chunk, row, cluster, 1)
+    solution.labels[row] = cluster
+    counters["moves"] += 1
+    counters["work"] += costs.relabel_row(data.d)
 
 
 @inlined
-def place(data: Data, part: Partition, cluster: int, point: Array) -> None:
-    """Move a centroid, carrying its tally along. The next sweep mends the labels."""
-    tally, centroid = part.tallies[0, cluster], part.centroids[cluster]
-    mass = tally[MASS]
-    along, squares = splat_strip(0.0), splat_strip(0.0)
-    for feature in range(0, data.d, STRIP):
-        pull, target = load_strip(tally, feature), load_strip(point, feature)
-        shift = target - load_strip(centroid, feature)
-        along, squares = fma(shift, pull, along), fma(shift, shift, squares)
-        store(tally, feature, fma(shift, -mass, pull))
-        store(centroid, feature, target)
-    tally[COST] += mass * total(squares) - 2 * total(along)
-    tally[STALE] = 1
-    part.drift[cluster] += math.sqrt(total(squares)) * data.scale
-    for feature in range(data.d):
-        part.columns[feature, cluster] = point[feature]
-    pack(data, point, part.packed, part.norms, cluster)
-
-
-@inlined
-def find_mean(data: Data, part: Partition, cluster: int, point: Array) -> None:
-    """Write where a cluster's centroid belongs; where it is, if its rows do not say."""
-    tally, centroid = part.tallies[0, cluster], part.centroids[cluster]
-    share = 1 / tally[MASS] if tally[COUNT] > 0 and tally[MASS] > 0 else 0.0
-    squares = splat_strip(0.0)
-    for feature in range(0, data.d, STRIP):
-        mean = fma(load_strip(tally, feature), share, load_strip(centroid, feature))
-        store(point, feature, mean)
-        squares = fma(mean, mean, squares)
-    if data.spherical:
-        length = math.sqrt(total(squares))
-        for feature in range(data.d):
-            point[feature] = point[feature] / length if length > 1e-12 else centroid[feature]
-
-
-@inlined
-def distances_from(point: Array, columns: Array, k: int, out: Array) -> None:
-    """The float64 squared distance of a point from every centroid, by direct subtraction."""
-    for first in range(0, k, TILE):
-        squares = splat(0.0)
-        for feature in range(len(columns)):
-            offset = load(columns, feature * columns.shape[1] + first) - point[feature]
-            squares = fma(offset, offset, squares)
-        store(out, first, squares)
+def move_centroid(data: Data, part: Partition, cluster: int, point: Array) -> None:
+    """The labels stay as they are until the next assignment step."""
+    part.bounds.shifts[cluster] += set_centroid(data, part.solution, cluster, point)
 
 
 @lean_kernel
 def restart(data: Data, part: Partition, centroids: Array) -> None:
-    """Begin again from these centroids, with no row labelled."""
-    point = part.point[0]
+    """Begin again from these (k, d) centroids, with no row labelled."""
+    point = part.scratch.point[0]
     for cluster in range(part.k):
         for feature in range(data.d):
             point[feature] = centroids[cluster, feature]
-        place(data, part, cluster, point)
-        part.drift[cluster] = 0
-        part.stirred[cluster] = 1
-    fill(part.tallies, 0.0)
-    fill(part.reach, 0.0)
-    fill(part.labels, part.k)
-    fill(part.gaps, 0.0)
+        set_centroid(data, part.solution, cluster, point)
+    fill(part.solution.totals, 0.0)
+    fill(part.solution.labels, part.k)
+    fill(part.bounds.margins, 0.0)
+    fill(part.bounds.radii, 0.0)
+    fill(part.bounds.shifts, 0.0)
+    fill(part.bounds.needs_hartigan, NEXT_ROUND)
 
 
 @lean_kernel
-def copy_solution(source: Partition, target: Partition) -> None:
-    copy(source.centroids, target.centroids)
-    copy(source.columns, target.columns)
-    copy(source.packed, target.packed)
-    copy(source.norms, target.norms)
-    copy(source.labels, target.labels)
-    copy(source.tallies[0], target.tallies[0])
-    copy(source.gaps, target.gaps)
-    copy(source.floors, target.floors)
-    copy(source.reach, target.reach)
-    copy(source.drift, target.drift)
-    copy(source.stirred, target.stirred)
-    target.counters[0, WORK] += (
-        500 + len(source.labels) // 3 + source.centroids.size + source.floors.size // 4
+def copy_partition(source: Partition, target: Partition) -> None:
+    solution = source.solution
+    copy_solution(solution, target.solution)
+    copy_bounds(source.bounds, target.bounds)
+    work = costs.copy_partition(
+        len(solution.labels), solution.centroids.size, source.bounds.by_group.size
     )
-
-
-@lean_kernel
-def inertia_of(part: Partition) -> float:
-    """From the running totals: exact after `measure`, and close to it in between."""
-    inertia = 0.0
-    for cluster in range(part.k):
-        inertia += part.tallies[0, cluster, COST]
-    return inertia
-
-
-@lean_kernel
-def has_empty(part: Partition) -> bool:
-    for cluster in range(part.k):  # noqa: SIM110 (numba has no generator expressions)
-        if part.tallies[0, cluster, COUNT] == 0:
-            return True
-    return False
+    add_work(target.scratch, 0, work)
 
 
 @lean_kernel
 def merge_chunks(part: Partition) -> int:
-    """Fold every chunk's changes into the first, in order; return how many rows moved."""
-    moves = part.counters[0, MOVES]
-    part.counters[0, MOVES] = 0
-    for chunk in range(1, len(part.tallies)):
+    """Add every chunk's changes to the first, in order; return how many rows changed cluster."""
+    radii, merged = part.bounds.radii, part.scratch.counters[0]
+    moves = merged["moves"]
+    merged["moves"] = 0
+    for chunk in range(1, len(radii)):
         for cluster in range(part.k):
-            part.reach[0, cluster] = max(part.reach[0, cluster], part.reach[chunk, cluster])
-            part.reach[chunk, cluster] = 0
-            change, tally = part.tallies[chunk, cluster], part.tallies[0, cluster]
-            if change[STALE]:
-                for column in range(0, len(tally), STRIP):
-                    store(tally, column, load_strip(tally, column) + load_strip(change, column))
+            radii[0, cluster] = max(radii[0, cluster], radii[chunk, cluster])
+            radii[chunk, cluster] = 0
+            change, totals = part.solution.totals[chunk, cluster], part.solution.totals[0, cluster]
+            if change[CHANGED]:
+                for column in range(0, len(totals), STRIP):
+                    store(totals, column, load_strip(totals, column) + load_strip(change, column))
                     store(change, column, splat_strip(0.0))
-        moves += part.counters[chunk, MOVES]
-        part.counters[0, WORK] += part.counters[chunk, WORK]
-        part.counters[chunk, MOVES] = part.counters[chunk, WORK] = 0
+        counters = part.scratch.counters[chunk]
+        moves += counters["moves"]
+        merged["work"] += counters["work"]
+        counters["moves"] = counters["work"] = 0
     return int(moves)

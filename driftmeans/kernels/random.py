@@ -1,4 +1,7 @@
-"""Random draws inside kernels, from a state that the caller passes in."""
+"""Random draws inside kernels.
+
+Invariant: a draw depends only on `state`, a (1,) array of uint64 that the caller passes in.
+"""
 
 import numpy as np
 
@@ -20,13 +23,13 @@ def uniform(state: Array) -> float:
 
 
 @inlined
-def draw(state: Array, running_odds: Array) -> int:
-    """An index, with the odds whose running total is given."""
-    ticket = uniform(state) * running_odds[-1]
-    low, high = 0, len(running_odds) - 1
+def draw(state: Array, cumulative_odds: Array) -> int:
+    """An index, drawn in proportion to the odds whose cumulative sum is given."""
+    threshold = uniform(state) * cumulative_odds[-1]
+    low, high = 0, len(cumulative_odds) - 1
     while low < high:
         middle = (low + high) // 2
-        if running_odds[middle] > ticket:
+        if cumulative_odds[middle] > threshold:
             high = middle
         else:
             low = middle + 1

@@ -1,6 +1,10 @@
 """Explicit vectors for numba. LLVM lowers them to AVX-512, AVX2 or NEON.
 
-Arrays are addressed by flat offset and never bounds-checked. A scalar operand is broadcast.
+Invariant: arrays are contiguous, and long enough for a whole vector at every offset that is used.
+They are addressed by flat offset and never bounds-checked.
+
+A vector has TILE lanes, one for each row, or STRIP lanes, one for each feature. A scalar operand
+is broadcast.
 """
 
 import operator
@@ -16,7 +20,8 @@ from driftmeans.kernels.compiler import CPU_FEATURES, intrinsic
 
 # Rows in a tile: two registers of float32 on x86, four on NEON.
 TILE = 32 if "+avx512f" in CPU_FEATURES else 16
-# Features of one row that are handled at once. The same on every CPU, and so is the rounding.
+# Features of one row that are handled at once.
+# It is the same on every CPU, so sums round alike.
 STRIP = 8
 # Whether the CPU has `dot_bytes`, which does four times the work of a float32 multiply-add.
 HAS_DOT_BYTES = ("+avx512vnni" if TILE == 32 else "+avxvnni") in CPU_FEATURES
@@ -71,7 +76,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
 
 
 def _lanewise(emit: Callable[..., Any], *kinds: Any, returns: Any = None) -> Any:
-    """The signature and code of an operation whose operands are all of one vector type."""
+    """The signature and generator of an operation whose operands are all of one vector type."""
     vector = next(kind for kind in kinds if isinstance(kind, Vector))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -142,7 +147,9 @@ def _reducer(combine: Callable[..., Any]) -> Any:
 
 load, load_strip = _loader(TILE), _loader(STRIP)
 splat, splat_strip = _splatter(TILE), _splatter(STRIP)
-total, least = _reducer(ir.IRBuilder.fadd), _reducer(_emit_min)
+# The sum and the minimum of a vector's lanes.
+lane_sum, lane_min = _reducer(ir.IRBuilder.fadd), _reducer(_emit_min)
+total = lane_sum
 
 
 @intrinsic
@@ -269,7 +276,7 @@ _TRANSPOSE = (
 
 @intrinsic
 def transpose(_: Any, strips: Any) -> Any:
-    """Turn eight strips of eight lanes over their diagonal."""
+    """Transpose eight strips of eight lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rows = cgutils.unpack_tuple(builder, args[0])
@@ -324,9 +331,9 @@ def pack_bytes(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     def emit(builder: Any, *values: Any) -> Any:
         words = ir.VectorType(_I32, TILE)
         packed = words(None)
-        for place, value in enumerate(values):
+        for position, value in enumerate(values):
             byte = builder.and_(builder.bitcast(value, words), _indices([255] * TILE))
-            packed = builder.or_(packed, builder.shl(byte, _indices([8 * place] * TILE)))
+            packed = builder.or_(packed, builder.shl(byte, _indices([8 * position] * TILE)))
         return builder.bitcast(packed, values[0].type)
 
     return _lanewise(emit, a, b, c, d)

@@ -1,19 +1,26 @@
 """The fast filter: float32 scores of a tile of rows against six centroids at a time.
 
-A score is ‖c‖² − 2x·c in the data's frame, so the squared distance is ‖x‖² plus the score. The
-expansion loses near neighbours when values are far apart. It is therefore only trusted within
-`score_error`, and closer calls are settled in float64.
+A score is ‖c‖² − 2x·c on normalised values, so the squared distance is ‖x‖² plus the score.
+
+Invariant: that squared distance is within `score_error` of the true one. The expansion cancels
+digits when points are close together but far from the origin, so closer calls than that are
+decided in float64.
+
+    tile     (d padded, TILE)        rows, transposed: one row in each lane
+    packed   (k + BLOCK, d padded)   −2c
+    norms    (slots,)                ‖c‖²
 """
 
 import numpy as np
 
 from driftmeans.kernels.compiler import inlined
-from driftmeans.kernels.data import Array, Data, framed_strip_of, prefetch_strip, value_of
+from driftmeans.kernels.data import Array, Data, normalised_strip_of, prefetch_strip, value_of
 from driftmeans.kernels.simd import (
     STRIP,
     TILE,
     Vec,
     fma,
+    lane_sum,
     load,
     load_strip,
     minimum,
@@ -21,35 +28,34 @@ from driftmeans.kernels.simd import (
     splat,
     splat_strip,
     store,
-    total,
     transpose,
 )
 
 # Six centroids against two registers of rows: twelve accumulators, which fit AVX2 too.
 BLOCK = 6
-# Squared lengths that float32 cannot safely hold. A centroid beyond FAR, like the padding of the
-# last block, scores OUT_OF_REACH, which understates its distance from any row within TRUSTED.
-FAR, OUT_OF_REACH, TRUSTED = 1e30, 1e28, 1e26
+# float32 cannot safely hold a squared norm above MAX_NORM. Such a centroid, like the padding of
+# the last block, gets FAR_SCORE, which understates its distance from any row within MAX_TRUSTED.
+MAX_NORM, FAR_SCORE, MAX_TRUSTED = 1e30, 1e28, 1e26
 
 
 @inlined
 def pack(data: Data, point: Array, packed: Array, norms: Array, slot: int) -> None:
-    """Write a centroid as the scores need it: −2c and ‖c‖², in the data's frame."""
+    """Write a centroid as the scores need it: −2c and ‖c‖², normalised."""
     squares = splat_strip(0.0)
     for feature in range(0, data.d, STRIP):
-        framed = (load_strip(point, feature) - load_strip(data.origin, feature)) * data.scale
-        store(packed, slot * packed.shape[1] + feature, narrow(framed * -2.0))
-        squares = fma(framed, framed, squares)
-    norms[slot] = total(squares)
-    if not norms[slot] < FAR:
-        norms[slot] = OUT_OF_REACH
+        normalised = (load_strip(point, feature) - load_strip(data.origin, feature)) * data.scale
+        store(packed, slot * packed.shape[1] + feature, narrow(normalised * -2.0))
+        squares = fma(normalised, normalised, squares)
+    norms[slot] = lane_sum(squares)
+    if not norms[slot] < MAX_NORM:
+        norms[slot] = FAR_SCORE
         for feature in range(data.d):
             packed[slot, feature] = 0
 
 
 @inlined
 def load_tile(data: Data, queue: Array, first: int, tile: Array) -> Vec:
-    """Transpose the rows queue[first:first + TILE] into `tile`; return their squared lengths.
+    """Transpose the rows queue[first:first + TILE] into `tile`; return their squared norms.
 
     The next tile's rows are fetched meanwhile, so the queue must reach that far.
     """
@@ -64,26 +70,26 @@ def load_tile(data: Data, queue: Array, first: int, tile: Array) -> Vec:
             rows = queue[first + lane :]
             for feature in range(0, data.d, STRIP):
                 strips = (
-                    framed_strip_of(data, rows[0], feature),
-                    framed_strip_of(data, rows[1], feature),
-                    framed_strip_of(data, rows[2], feature),
-                    framed_strip_of(data, rows[3], feature),
-                    framed_strip_of(data, rows[4], feature),
-                    framed_strip_of(data, rows[5], feature),
-                    framed_strip_of(data, rows[6], feature),
-                    framed_strip_of(data, rows[7], feature),
+                    normalised_strip_of(data, rows[0], feature),
+                    normalised_strip_of(data, rows[1], feature),
+                    normalised_strip_of(data, rows[2], feature),
+                    normalised_strip_of(data, rows[3], feature),
+                    normalised_strip_of(data, rows[4], feature),
+                    normalised_strip_of(data, rows[5], feature),
+                    normalised_strip_of(data, rows[6], feature),
+                    normalised_strip_of(data, rows[7], feature),
                 )
-                turned = transpose(strips)
+                columns = transpose(strips)
                 for i in range(STRIP):
-                    store(tile, (feature + i) * TILE + lane, turned[i])
+                    store(tile, (feature + i) * TILE + lane, columns[i])
                     prefetch_strip(data, rows[TILE + i], feature)
-            for i in range(STRIP):  # a row's end may lie on one more cache line
+            for i in range(STRIP):  # A row's end may lie on one more cache line.
                 prefetch_strip(data, rows[TILE + i], data.d - 1)
-    lengths = splat(np.float32(0))
+    row_norms = splat(np.float32(0))
     for feature in range(data.d):
         values = load(tile, feature * TILE)
-        lengths = fma(values, values, lengths)
-    return lengths
+        row_norms = fma(values, values, row_norms)
+    return row_norms
 
 
 @inlined
@@ -100,11 +106,11 @@ def block_scores(tile: Array, d: int, packed: Array, norms: Array, first: int) -
 
 
 @inlined
-def score_error(d: int, lengths: Vec, squared: Vec, longest: float) -> Vec:
+def score_error(d: int, row_norms: Vec, squared: Vec, max_norm: float) -> Vec:
     """How far a squared distance from the scores may be off.
 
-    Rounding costs at most (d + 12)·2⁻²⁴·(‖x‖ + ‖c‖)². ‖c‖² is at most `longest`, and also at most
+    Rounding costs at most (d + 12)·2⁻²⁴·(‖x‖ + ‖c‖)². ‖c‖² is at most `max_norm`, and also at most
     2‖x‖² + 2·distance², which keeps one far centroid from spoiling every row's bound.
     """
-    centroid = minimum((lengths + squared) * 2.0, longest)
-    return fma(lengths + centroid, (d + 12) * 2.04 * 2.0**-24, 1e-30)
+    centroid = minimum((row_norms + squared) * 2.0, max_norm)
+    return fma(row_norms + centroid, (d + 12) * 2.04 * 2.0**-24, 1e-30)

@@ -1,42 +1,82 @@
-"""What a fit was asked to do, and how much work its effort buys for data of a given shape."""
+"""What a fit was asked to do, and how much work its effort allows for data of a given shape."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from driftmeans.kernels.partition import pass_work
-from driftmeans.search.sampling import CELL_FEATURES
+from driftmeans.kernels import costs
+from driftmeans.search.sampling import MAX_CELL_FEATURES
+from driftmeans.search.seeding import seeding_rows, seeding_work
 
-_CYCLES_A_SECOND = 3.5e9
-# Past this much work for one pass over the rows, an effort buys ever fewer passes.
-_DEAR_PASS = 2.5e6
-# What a particle needs in a turn to settle and try a few relocations, in passes over its rows.
-_USEFUL_TURN = 40
-# Matching two particles costs k² memory and up to k³ time.
+# Where a pass is expensive, the number of passes falls as this power of its cost, down to a share.
+_PASSES_EXPONENT, _MIN_PASSES_SHARE = 0.68, 1 / 80
+# With fewer clusters than this, the sample and the number of trials shrink.
+_FEW_CLUSTERS = 12
+# A sample is only drawn from data that is at least this many times larger.
+_MIN_SAMPLING_RATIO = 3
+# Aligning two particles costs k² memory and up to k³ time.
 _MAX_ALIGNED_K = 1500
-_REVIEW_SHARE = 0.35
+# After a search on a sample of many features, this share of the work goes to all the rows.
+_FULL_DATA_SHARE = 0.35
 _MAX_ITER = 1000
 
 
-class _Effort(NamedTuple):
-    swarm: tuple[int, int]  # particles and generations
-    classic_swarm: tuple[int, int]
+class _SwarmSize(NamedTuple):
+    particles: int
+    generations: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Effort:
+    swarm: _SwarmSize
+    classic_swarm: _SwarmSize
     restarts: int
-    # The search may cost this many passes over all rows, or `least_work` cycles if that is more.
+    # The search may cost this many passes over all rows, or `min_work` if that is more.
     passes: float
-    least_work: float
-    finish_share: float  # of that again, for the last K-Means run on every row
-    # Relocations in one particle's turn, for each cluster. This is what keeps small fits quick.
-    trials: int
-    # Large data is searched on a sample of this many rows, or this many for each cluster.
+    min_work: float
+    # The last K-Means run, on every row, may cost this share of that again.
+    final_share: float
+    # Relocations in one particle's refinement. This is what keeps small fits quick.
+    trials_per_cluster: int
+    # Large data is searched on a sample of the larger of these two sizes.
     sample_rows: int
-    sample_rows_each: int
+    sample_rows_per_cluster: int
 
 
 _EFFORTS = {
-    "fast": _Effort((2, 1), (10, 25), 2, 80, 1.9e7, 0.3, 4, 3_000, 32),
-    "balanced": _Effort((2, 6), (20, 100), 10, 1_000, 1.9e8, 1.0, 8, 10_000, 100),
-    "thorough": _Effort((6, 16), (40, 400), 50, 10_000, 4.4e9, 1.0, 12, 24_000, 250),
+    "fast": _Effort(
+        swarm=_SwarmSize(particles=2, generations=1),
+        classic_swarm=_SwarmSize(particles=10, generations=25),
+        restarts=2,
+        passes=80,
+        min_work=1.9e7,
+        final_share=0.3,
+        trials_per_cluster=4,
+        sample_rows=3_000,
+        sample_rows_per_cluster=32,
+    ),
+    "balanced": _Effort(
+        swarm=_SwarmSize(particles=2, generations=6),
+        classic_swarm=_SwarmSize(particles=20, generations=100),
+        restarts=10,
+        passes=1_000,
+        min_work=1.9e8,
+        final_share=1.0,
+        trials_per_cluster=8,
+        sample_rows=10_000,
+        sample_rows_per_cluster=100,
+    ),
+    "thorough": _Effort(
+        swarm=_SwarmSize(particles=6, generations=16),
+        classic_swarm=_SwarmSize(particles=40, generations=400),
+        restarts=50,
+        passes=10_000,
+        min_work=4.4e9,
+        final_share=1.0,
+        trials_per_cluster=12,
+        sample_rows=24_000,
+        sample_rows_per_cluster=250,
+    ),
 }
 
 
@@ -86,7 +126,7 @@ class SearchPlan:
 
 
 class Budget(NamedTuple):
-    """A plan's amounts for one shape of data. Work is in rough CPU cycles."""
+    """A plan's amounts for one shape of data. Work is in the units of `costs`."""
 
     particles: int
     iterations: int
@@ -94,66 +134,90 @@ class Budget(NamedTuple):
     restarts: int
     max_iter: int
     sample_rows: int  # all the rows, unless a sample is much smaller
-    turn_work: float  # for one particle in one generation; more particles are more work
-    turn_trials: int
-    review_work: float  # for relocations on every row, after a search on a sample
-    finish_work: float  # for the last K-Means run
+    refine_work: float  # for one particle in one generation, so more particles are more work
+    refine_trials: int
+    full_data_work: float  # for relocations on every row, after a search on a sample
+    final_work: float  # for the last K-Means run
 
 
 def budget(plan: SearchPlan, *, rows: int, features: int, k: int) -> Budget:
     effort, tuned = _EFFORTS[plan.effort], plan.variant == "tuned"
-    one_pass = pass_work(rows, features, k)
-    passes = effort.passes * max(1 / 80, min(1.0, (_DEAR_PASS / one_pass) ** 0.68))
-    work = max(effort.least_work, passes * one_pass)
+    one_pass = costs.full_pass(rows, features, k)
+    share = min(1.0, (costs.EXPENSIVE_PASS / one_pass) ** _PASSES_EXPONENT)
+    passes = effort.passes * max(_MIN_PASSES_SHARE, share)
+    work = max(effort.min_work, passes * one_pass)
+
     # A few clusters need fewer rows to place them, and have few relocations to try.
-    few = min(1.0, (k + 2) / 14)
-    sample_rows = max(int(effort.sample_rows * few), effort.sample_rows_each * k)
-    if rows <= 3 * sample_rows or not plan.relocates:
+    shrink = min(1.0, (k + 2) / (_FEW_CLUSTERS + 2))
+    trials = int(effort.trials_per_cluster * k * shrink**2) + 2
+    sample_rows = max(int(effort.sample_rows * shrink), effort.sample_rows_per_cluster * k)
+    if rows <= _MIN_SAMPLING_RATIO * sample_rows or not plan.relocates:
         sample_rows = rows
-    # Only a sample of many features misleads the search enough to be worth a second look.
-    reviewed = sample_rows < rows and features > CELL_FEATURES and passes >= 2 * _USEFUL_TURN
-    review_work = work * _REVIEW_SHARE if reviewed else 0.0
-    turns = (work - review_work) / (_USEFUL_TURN * pass_work(sample_rows, features, k))
-    particles, iterations = _afford(effort, turns, k) if plan.relocates else effort.classic_swarm
+    # Only a sample of many features misleads the search enough to be worth correcting.
+    misleading = sample_rows < rows and features > MAX_CELL_FEATURES
+    affordable = passes >= 2 * costs.USEFUL_REFINEMENT_PASSES
+    full_data_work = work * _FULL_DATA_SHARE if misleading and affordable else 0.0
+
+    swarm_work = work - full_data_work
+    one_refinement = costs.USEFUL_REFINEMENT_PASSES * costs.full_pass(sample_rows, features, k)
+    swarm = effort.classic_swarm
+    if plan.relocates:
+        swarm = _affordable_swarm(effort.swarm, swarm_work / one_refinement, k)
     refine_fraction = 1.0 if tuned else 0.5
-    # Xie-Beni is only valid at rest, and a plain K-Means run is bounded by `max_iter` alone.
-    may_stop_short = plan.relocates and plan.objective == "inertia"
+    # Xie-Beni is only valid at convergence, and plain K-Means is bounded by `max_iter` alone.
+    may_stop_early = plan.relocates and plan.objective == "inertia"
     return Budget(
-        particles=plan.particles or particles,
-        iterations=plan.iterations or iterations,
+        particles=plan.particles or swarm.particles,
+        iterations=plan.iterations or swarm.generations,
         refine_fraction=refine_fraction if plan.refine_fraction is None else plan.refine_fraction,
         restarts=plan.restarts or (effort.restarts if tuned else 1),
         max_iter=plan.max_iter or _MAX_ITER,
         sample_rows=sample_rows,
-        turn_work=(work - review_work) / (particles * iterations),
-        turn_trials=int(effort.trials * k * few**2) + 2 if plan.relocates and k > 1 else 0,
-        review_work=review_work,
-        finish_work=work * effort.finish_share if may_stop_short else math.inf,
+        refine_work=swarm_work / (swarm.particles * swarm.generations),
+        refine_trials=trials if plan.relocates and k > 1 else 0,
+        full_data_work=full_data_work,
+        final_work=work * effort.final_share if may_stop_early else math.inf,
     )
 
 
-def _afford(effort: _Effort, turns: float, k: int) -> tuple[int, int]:
-    """Particles and generations. On a short budget one good particle beats several poor ones."""
-    particles, iterations = effort.swarm
-    if turns < 2 or k > _MAX_ALIGNED_K:
-        return 1, 1
-    if turns < particles * iterations:
-        return 2, int(turns // 2)
-    return particles, iterations
+def _affordable_swarm(wanted: _SwarmSize, refinements: float, k: int) -> _SwarmSize:
+    """On a short budget one good particle beats several poor ones."""
+    if refinements < 2 or k > _MAX_ALIGNED_K:
+        return _SwarmSize(particles=1, generations=1)
+    if refinements < wanted.particles * wanted.generations:
+        return _SwarmSize(particles=2, generations=int(refinements // 2))
+    return wanted
+
+
+class ExpectedWork(NamedTuple):
+    """Roughly the most that each stage of a fit takes."""
+
+    swarm: float  # with its seeding
+    final: float  # all that is done on every row afterwards
+
+
+def expected_work(
+    plan: SearchPlan, allowed: Budget, *, rows: int, features: int, k: int
+) -> ExpectedWork:
+    one_pass = costs.full_pass(rows, features, k)
+    kmeans_run = costs.KMEANS_RUN_PASSES * one_pass
+    starts, refinements = allowed.particles, allowed.particles * allowed.iterations
+    if plan.relocates:
+        one_trial = costs.TRIAL_PASSES * one_pass + costs.TRIAL_OVERHEAD
+        each = min(allowed.refine_work, allowed.refine_trials * one_trial)
+    elif plan.uses_swarm:
+        each = costs.CLASSIC_STEP_PASSES * one_pass
+    else:
+        starts, refinements, each = allowed.restarts, allowed.restarts, kmeans_run
+    seeding = seeding_work(min(allowed.sample_rows, seeding_rows(k)), features) * k
+    return ExpectedWork(
+        swarm=starts * seeding + refinements * (each + costs.REFINEMENT_OVERHEAD),
+        final=allowed.full_data_work + min(allowed.final_work, kmeans_run),
+    )
 
 
 def estimated_seconds(plan: SearchPlan, *, rows: int, features: int, k: int) -> float:
     """Roughly the most that a fit takes on one core."""
     allowed = budget(plan, rows=rows, features=features, k=k)
-    one_pass, overhead = pass_work(rows, features, k), 5e5
-    turns = allowed.particles * allowed.iterations
-    if plan.relocates:
-        work = turns * (
-            min(allowed.turn_work, allowed.turn_trials * (10 * one_pass + 2e4)) + overhead
-        )
-    elif plan.uses_swarm:
-        work = turns * (3 * one_pass + overhead)
-    else:
-        work = allowed.restarts * (30 * one_pass + overhead)
-    finish = min(allowed.finish_work, 30 * one_pass)
-    return (work + allowed.review_work + finish) / _CYCLES_A_SECOND
+    work = expected_work(plan, allowed, rows=rows, features=features, k=k)
+    return sum(work) / costs.CYCLES_PER_SECOND

@@ -1,108 +1,134 @@
-"""Proposes a relocation: merge clusters that are missed least, and spend the freed centroids
-where the error is greatest.
+"""Proposes a relocation: merge two clusters cheaply, and use the freed centroid where the error is.
+
+The freed centroid is the donor, the cluster that takes its rows is its partner, and the cluster
+that it moves into is the host.
+
+Invariant: a proposal moves centroids only, never a fixed one, and involves each cluster at most
+once. The shapes are in `Proposer`.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from driftmeans.kernels import costs
 from driftmeans.kernels.compiler import inlined, lean_kernel
-from driftmeans.kernels.data import Array, Data, copy_row, weight_of
-from driftmeans.kernels.objective import MERGE_COST, PARTNER
-from driftmeans.kernels.partition import COST, MASS, WORK, Partition, inertia_of, label_of, place
+from driftmeans.kernels.data import Array, Data, Float64, Int64, copy_row, weight_of
+from driftmeans.kernels.partition import Partition, add_work, move_centroid
 from driftmeans.kernels.random import draw, new_state, uniform
 from driftmeans.kernels.simd import fill
+from driftmeans.kernels.solution import INERTIA, WEIGHT, inertia_of, label_of
 
-# On the drawn row itself a centroid takes an outlier. Close beside that row's centroid it splits
-# the cluster in two, which is the only way to win rows when there are many features.
+# A centroid that lands on the drawn row itself takes an outlier. One that lands close beside the
+# host's centroid splits that cluster in two, which is the only way to win rows in many dimensions.
 _SPLIT_SHARE, _SPLIT_OFFSET = 0.7, 0.1
-# Once the plain gains are used up, this share of moves just shakes a centroid within its cluster.
-_SHAKE_SHARE = 0.25
-_TWO_AT_ONCE_SHARE = 0.15
+# A shake moves a centroid to a row of its own cluster. At most this share of moves are shakes.
+MAX_SHAKE_RATE = 0.25
+# This share of proposals moves one more centroid than asked.
+_EXTRA_MOVE_SHARE = 0.15
+# Merges that cost less than this share of a mean cluster's inertia count as about equally cheap.
+_CHEAP_MERGE = 0.02
+_DRAWS_PER_MOVE = 8
 
 
-class Survey(NamedTuple):
-    """Where a solution could spare a centroid, and where it wants one."""
+class Proposer(NamedTuple):
+    random_state: NDArray[np.uint64]  # (1,)
+    donor_odds: Float64  # (k,), cumulative: high where a merge is cheap
+    host_odds: Float64  # (k,): high where a cluster's inertia is
+    row_odds: Float64  # (n,), cumulative: a row's error times its cluster's `host_odds`
+    involved: Int64  # (k,): whether the current proposal has used a cluster already
 
-    state: Array
-    donor_odds: Array  # running totals, by cluster
-    site_odds: Array  # running totals, by row
-    busy: Array  # clusters that the proposal has changed already
 
-
-def new_survey(data: Data, k: int, rng: np.random.Generator) -> Survey:
-    return Survey(new_state(rng), np.zeros(k), np.zeros(data.n), np.zeros(k, np.int64))
+def new_proposer(data: Data, k: int, rng: np.random.Generator) -> Proposer:
+    return Proposer(
+        random_state=new_state(rng),
+        donor_odds=np.zeros(k),
+        host_odds=np.zeros(k),
+        row_odds=np.zeros(data.n),
+        involved=np.zeros(k, np.int64),
+    )
 
 
 @lean_kernel
-def set_odds(data: Data, part: Partition, survey: Survey) -> float:
-    """Survey a measured and paired partition; return the error of a row that matters.
+def set_odds(data: Data, part: Partition, proposer: Proposer) -> float:
+    """Set the odds, after `recompute_totals` and `find_neighbours`; return a row's typical error.
 
     That is the mean of the rows' errors, weighted by themselves so that outliers count.
     """
-    # No one greed suits all data, so it is drawn anew each time.
-    donor_greed, site_greed = 2 + 3 * uniform(survey.state), 2.5 * uniform(survey.state)
-    merge_costs, appeal = part.pairs[MERGE_COST], part.distances[0]
-    cheapest, dearest = math.inf, 1e-300
+    solution, neighbours, state = part.solution, part.scratch.neighbours, proposer.random_state
+    # Higher exponents favour the best candidates more. No value suits all data, so they are drawn.
+    donor_exponent, host_exponent = 2 + 3 * uniform(state), 2.5 * uniform(state)
+    cheapest, worst, inertia = math.inf, 1e-300, inertia_of(solution)
     for cluster in range(part.k):
-        cheapest = min(cheapest, merge_costs[cluster])
-        dearest = max(dearest, part.tallies[0, cluster, COST])
-    # Merges that cost next to nothing are all alike.
-    offset = max(0.02 * inertia_of(part) / part.k, 1e-300)
-    running = 0.0
+        if cluster >= solution.fixed:
+            cheapest = min(cheapest, neighbours[cluster]["merge_cost"])
+        worst = max(worst, solution.totals[0, cluster, INERTIA])
+    offset, cumulative = max(_CHEAP_MERGE * inertia / part.k, 1e-300), 0.0
     for cluster in range(part.k):
-        running += ((cheapest + offset) / (merge_costs[cluster] + offset)) ** donor_greed
-        survey.donor_odds[cluster] = running
-        appeal[cluster] = (part.tallies[0, cluster, COST] / dearest) ** site_greed
-    running, typical, share = 0.0, 0.0, 1 / inertia_of(part)
+        if cluster >= solution.fixed:
+            merge_cost = neighbours[cluster]["merge_cost"]
+            cumulative += ((cheapest + offset) / (merge_cost + offset)) ** donor_exponent
+        proposer.donor_odds[cluster] = cumulative
+        own_inertia = solution.totals[0, cluster, INERTIA]
+        proposer.host_odds[cluster] = (own_inertia / worst) ** host_exponent
+    cumulative, typical, inverse_inertia = 0.0, 0.0, 1 / inertia
     for row in range(data.n):
-        error = weight_of(data, row) * part.squared[row]
-        running += error * appeal[np.uintp(part.labels[row])]
-        typical += error * share * error
-        survey.site_odds[row] = running
-    part.counters[0, WORK] += 3 * data.n + 150 * part.k
+        error = weight_of(data, row) * solution.squared[row]
+        cumulative += error * proposer.host_odds[np.uintp(solution.labels[row])]
+        typical += error * inverse_inertia * error
+        proposer.row_odds[row] = cumulative
+    add_work(part.scratch, 0, costs.proposal_odds(data.n, part.k))
     return typical
 
 
 @inlined
-def _blend(data: Data, part: Partition, cluster: int, share: float) -> None:
-    """Pull the scratch point towards a centroid, staying on the sphere if there is one."""
-    point, length = part.point[0], 0.0
+def _interpolate(data: Data, point: Array, target: Array, share: float) -> None:
+    """Move a point part of the way to a target, and back onto the unit sphere for cosine."""
+    norm = 0.0
     for feature in range(data.d):
-        point[feature] += share * (part.centroids[cluster, feature] - point[feature])
-        length += point[feature] ** 2
-    if data.spherical and length > 0:
+        point[feature] += share * (target[feature] - point[feature])
+        norm += point[feature] ** 2
+    if data.spherical and norm > 0:
         for feature in range(data.d):
-            point[feature] /= math.sqrt(length)
+            point[feature] /= math.sqrt(norm)
+
+
+@inlined
+def _merge(data: Data, best: Partition, trial: Partition, donor: int, partner: int) -> None:
+    """Move the partner's centroid to the mean of both clusters."""
+    totals, point = best.solution.totals[0], trial.scratch.point[0]
+    weight, partner_weight = totals[donor, WEIGHT], totals[partner, WEIGHT]
+    if partner != donor and partner >= best.solution.fixed and weight > 0 and partner_weight > 0:
+        for feature in range(data.d):
+            point[feature] = best.solution.centroids[donor, feature]
+        share = partner_weight / (weight + partner_weight)
+        _interpolate(data, point, trial.solution.centroids[partner], share)
+        move_centroid(data, trial, partner, point)
 
 
 @lean_kernel
 def propose(
-    data: Data, best: Partition, trial: Partition, survey: Survey, count: int, weariness: float
+    data: Data, best: Partition, trial: Partition, proposer: Proposer, moves: int, shake_rate: float
 ) -> None:
-    """In `trial`, a copy of `best`, move about `count` centroids, all in different places."""
-    state, busy, point = survey.state, survey.busy, trial.point[0]
-    fill(busy, 0)
-    count += uniform(state) < _TWO_AT_ONCE_SHARE
-    for _ in range(8 * count):
-        donor, row = draw(state, survey.donor_odds), draw(state, survey.site_odds)
-        partner, host = int(best.pairs[PARTNER, donor]), label_of(best, row)
-        if uniform(state) < _SHAKE_SHARE * weariness:
+    """In `trial`, a copy of `best`, move about `moves` centroids, all in different places."""
+    state, involved, point = proposer.random_state, proposer.involved, trial.scratch.point[0]
+    fill(involved, 0)
+    moves += uniform(state) < _EXTRA_MOVE_SHARE
+    for _ in range(_DRAWS_PER_MOVE * moves):
+        donor, row = draw(state, proposer.donor_odds), draw(state, proposer.row_odds)
+        partner, host = best.scratch.neighbours[donor]["partner"], label_of(best.solution, row)
+        if uniform(state) < shake_rate and host >= best.solution.fixed:
             donor = partner = host
-        if busy[donor] or busy[partner] or busy[host]:
+        if involved[donor] or involved[partner] or involved[host]:
             continue
-        busy[donor] = busy[partner] = busy[host] = 1
-        mass, partner_mass = best.tallies[0, donor, MASS], best.tallies[0, partner, MASS]
-        if partner != donor and mass > 0 and partner_mass > 0:
-            for feature in range(data.d):
-                point[feature] = best.centroids[donor, feature]
-            _blend(data, trial, partner, partner_mass / (mass + partner_mass))
-            place(data, trial, partner, point)
+        involved[donor] = involved[partner] = involved[host] = 1
+        _merge(data, best, trial, donor, partner)
         copy_row(data, row, point)
         if host != donor and uniform(state) < _SPLIT_SHARE:
-            _blend(data, trial, host, 1 - _SPLIT_OFFSET)
-        place(data, trial, donor, point)
-        count -= 1
-        if count == 0:
+            _interpolate(data, point, trial.solution.centroids[host], 1 - _SPLIT_OFFSET)
+        move_centroid(data, trial, donor, point)
+        moves -= 1
+        if moves == 0:
             break

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftmeans.kernels import costs
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.data import Array, Data
-from driftmeans.kernels.partition import pass_work
 from driftmeans.search.particle import Refiner
-from driftmeans.search.relocation import Turn
-from driftmeans.search.seeding import seed
+from driftmeans.search.relocation import RefineBudget
+from driftmeans.search.seeding import kmeans_plus_plus
 
 _MAX_ITER = 100
 
@@ -34,14 +34,14 @@ def quick_fit(
     """K-Means from `start` or from K-Means++, then relocations, for the work of `passes` passes
     over the rows. It need not converge, and a cluster may be empty."""
     refiner = Refiner(data, k, runner)
-    part = refiner.enter(seed(data, k, rng, runner) if start is None else start)
-    turn = Turn(
-        work=passes * pass_work(data.n, data.d, k),
+    part = refiner.start_at(kmeans_plus_plus(data, k, rng, runner) if start is None else start)
+    budget = RefineBudget(
+        work=passes * costs.full_pass(data.n, data.d, k),
         trials=relocations if k > 1 else 0,
         max_iter=_MAX_ITER,
-        patient=False,
+        to_convergence=False,
         hartigan=False,
         xie_beni=False,
     )
-    centroids, inertia = refiner.improve(part, turn, rng)
-    return QuickFit(centroids, part.labels[: data.n], part.squared, inertia)
+    centroids, inertia = refiner.refine(part, budget, rng)
+    return QuickFit(centroids, part.solution.labels[: data.n], part.solution.squared, inertia)

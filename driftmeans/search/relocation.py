@@ -1,117 +1,131 @@
-"""One particle's turn: relocate centroids, and keep each trial that ends better.
+"""Refines one particle: run K-Means, then relocate centroids and keep each trial that ends better.
 
 K-Means alone never moves a centroid across the data. The idea is from Fritzke's breathing K-Means.
+
+Invariant: `best` only changes to a trial whose objective is lower by recomputed totals. `best` and
+`trial` are partitions of the same shape.
 """
 
 import math
 from typing import NamedTuple
 
+from driftmeans.kernels import costs
 from driftmeans.kernels.chunks import ChunkRunner
-from driftmeans.kernels.compiler import driver, lean_kernel
+from driftmeans.kernels.compiler import jitable, lean_kernel
 from driftmeans.kernels.data import Data
-from driftmeans.kernels.hartigan import move_rows
-from driftmeans.kernels.lloyd import measure, step, sweep
-from driftmeans.kernels.objective import objective_of, pair_up
-from driftmeans.kernels.partition import WORK, Partition, copy_solution, inertia_of, row_work
+from driftmeans.kernels.hartigan import hartigan_step
+from driftmeans.kernels.lloyd import assign_rows, lloyd_step
+from driftmeans.kernels.objective import find_neighbours, objective_of
+from driftmeans.kernels.partition import Partition, copy_partition, reset_work, work_done
 from driftmeans.kernels.simd import copy
-from driftmeans.search.proposal import Survey, propose, set_odds
+from driftmeans.kernels.solution import inertia_of
+from driftmeans.kernels.update import recompute_totals
+from driftmeans.search.proposal import MAX_SHAKE_RATE, Proposer, propose, set_odds
 
-# A trial is dropped once it is this many of its last step's gains behind the best.
-_KMEANS_HOPE, _HARTIGAN_HOPE = 7.0, 3.0
+# A trial is dropped once this many more steps, each gaining as much as its last, would not be
+# enough to catch up with the best.
+_LLOYD_LOOKAHEAD, _HARTIGAN_LOOKAHEAD = 7.0, 3.0
 # Hartigan's moves are tried on a solution that is within this many rows' error of the best.
-_HARTIGAN_MARGIN = 4.0
-_FINEST_TOLERANCE = 2e-6
+_HARTIGAN_ROWS = 4.0
+# A run stops when a step gains less than a share of the inertia, which is never below this one.
+_MIN_TOLERANCE = 2e-6
+# An objective must be lower by this share to count as better.
+MIN_IMPROVEMENT = 1e-9
+# The first trial moves one centroid in this many. Each failure halves the number of moves.
+_CLUSTERS_PER_MOVE = 10
 
 
-class Turn(NamedTuple):
+class RefineBudget(NamedTuple):
     """What one particle may do in one generation."""
 
     work: float
     trials: int
     max_iter: int
-    patient: bool  # run K-Means until no row moves, however little it gains or much it costs
+    to_convergence: bool  # run K-Means until no row moves, whatever that gains or costs
     hartigan: bool
     xie_beni: bool
 
 
-@driver
-def _settle(
+@jitable
+def _descend(
     data: Data,
     part: Partition,
     runner: ChunkRunner | None,
-    turn: Turn,
+    budget: RefineBudget,
     target: float,
-    margin: float,
+    hartigan_range: float,
     work: float,
 ) -> bool:
-    """Take a solution downhill while it may yet beat `target`; return whether it came to rest."""
-    # A turn that can afford few passes must not spend them on the last small gains.
-    tolerance = max(_FINEST_TOLERANCE, 0.2 * (data.n * row_work(data.d, part.k) / turn.work) ** 2)
-    sweep(data, part, runner)
-    inertia, by_hartigan = inertia_of(part), False
-    for _ in range(turn.max_iter):
-        moved = move_rows(data, part, runner) if by_hartigan else step(data, part, runner)
-        gain, inertia = inertia - inertia_of(part), inertia_of(part)
-        hope = _HARTIGAN_HOPE if by_hartigan else _KMEANS_HOPE
-        fading = gain < tolerance * inertia or inertia - target > hope * gain
-        if not turn.patient and part.counters[0, WORK] > work:
+    """Run K-Means while it may yet beat the inertia `target`; return whether it converged."""
+    # A budget of few passes must not be spent on the last small gains.
+    pass_share = costs.full_pass(data.n, data.d, part.k) / budget.work
+    tolerance = max(_MIN_TOLERANCE, 0.2 * pass_share**2)
+    assign_rows(data, part, runner)
+    inertia, by_hartigan = inertia_of(part.solution), False
+    for _ in range(budget.max_iter):
+        moved = hartigan_step(data, part, runner) if by_hartigan else lloyd_step(data, part, runner)
+        previous, inertia = inertia, inertia_of(part.solution)
+        gain = previous - inertia
+        lookahead = _HARTIGAN_LOOKAHEAD if by_hartigan else _LLOYD_LOOKAHEAD
+        too_slow = gain < tolerance * inertia or inertia - target > lookahead * gain
+        if not budget.to_convergence and work_done(part.scratch) > work:
             break
-        if moved == 0 or (fading and not turn.patient):
-            if by_hartigan or not turn.hartigan or inertia > target + margin:
+        if moved == 0 or (too_slow and not budget.to_convergence):
+            if by_hartigan or not budget.hartigan or inertia > target + hartigan_range:
                 return moved == 0
             by_hartigan = True
     return False
 
 
 @lean_kernel
-def _adopt(trial: Partition, best: Partition) -> None:
-    copy_solution(trial, best)
-    copy(trial.squared, best.squared)
+def _accept(trial: Partition, best: Partition) -> None:
+    copy_partition(trial, best)
+    copy(trial.solution.squared, best.solution.squared)
 
 
-def improve(
+def refine(
     data: Data,
     best: Partition,
     trial: Partition,
-    survey: Survey,
+    proposer: Proposer,
     runner: ChunkRunner | None,
-    turn: Turn,
+    budget: RefineBudget,
 ) -> float:
-    """Settle `best`, then try relocations for one turn. Return its objective.
+    """Run K-Means on `best`, then try relocations until the budget is spent; return its objective.
 
-    A flung centroid would win on Xie-Beni, so there only a solution at rest counts.
+    A centroid far from all rows would win on Xie-Beni, so there only a converged solution counts.
     """
-    best.counters[0, WORK] = trial.counters[0, WORK] = 0
-    rested = _settle(data, best, runner, turn, math.inf, 0.0, turn.work / 2)
-    measure(data, best, runner)
-    valid = rested or not turn.xie_beni
-    objective = objective_of(data, best, runner, turn.xie_beni) if valid else math.inf
-    batch, margin, surveyed = max(1, best.k // 10), 0.0, False
-    for attempt in range(turn.trials):
-        work = turn.work - best.counters[0, WORK]
-        if trial.counters[0, WORK] > work or objective == 0:
+    xie_beni = budget.xie_beni
+    reset_work(best.scratch)
+    reset_work(trial.scratch)
+    converged = _descend(data, best, runner, budget, math.inf, 0.0, budget.work / 2)
+    recompute_totals(data, best, runner)
+    valid = converged or not xie_beni
+    objective = objective_of(data, best, runner, xie_beni) if valid else math.inf
+    moves, hartigan_range, has_odds = max(1, best.k // _CLUSTERS_PER_MOVE), 0.0, False
+    for attempt in range(budget.trials):
+        work = budget.work - work_done(best.scratch)
+        if work_done(trial.scratch) > work or objective == 0:
             break
-        if not surveyed:
-            pair_up(data, best, runner)
-            margin = _HARTIGAN_MARGIN * set_odds(data, best, survey)
-            surveyed = True
-        copy_solution(best, trial)
-        propose(data, best, trial, survey, batch, min(1.0, attempt / best.k))
-        rested = _settle(data, trial, runner, turn, objective, margin, work)
-        to_beat = objective * (1 - 1e-9)
-        # The running totals pick the trials that are worth a fresh count.
-        if (rested or not turn.xie_beni) and objective_of(
-            data, trial, runner, turn.xie_beni
-        ) < to_beat:
-            measure(data, trial, runner)
-            measured = objective_of(data, trial, runner, turn.xie_beni)
-            if measured < to_beat:
-                _adopt(trial, best)
-                objective, surveyed = measured, False
+        if not has_odds:
+            find_neighbours(data, best, runner)
+            hartigan_range, has_odds = _HARTIGAN_ROWS * set_odds(data, best, proposer), True
+        copy_partition(best, trial)
+        # Shakes become more frequent as the obvious relocations are used up.
+        propose(data, best, trial, proposer, moves, MAX_SHAKE_RATE * min(1.0, attempt / best.k))
+        converged = _descend(data, trial, runner, budget, objective, hartigan_range, work)
+        to_beat = objective * (1 - MIN_IMPROVEMENT)
+        # The running totals tell which trials are worth recomputing.
+        if (converged or not xie_beni) and objective_of(data, trial, runner, xie_beni) < to_beat:
+            recompute_totals(data, trial, runner)
+            confirmed = objective_of(data, trial, runner, xie_beni)
+            if confirmed < to_beat:
+                _accept(trial, best)
+                objective, has_odds = confirmed, False
                 continue
-        batch = max(1, batch // 2)
+        moves = max(1, moves // 2)
     return objective
 
 
-# The same, compiled from end to end, for when there is no crew.
-improve_alone = lean_kernel(improve)
+# The same function compiled from end to end, for calls without a runner.
+refine_compiled = lean_kernel(refine)

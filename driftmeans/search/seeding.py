@@ -1,94 +1,136 @@
-"""Greedy K-Means++: of six rows drawn by squared distance, keep the one that helps most."""
+"""Greedy K-Means++: of six rows drawn by squared distance, keep the one that helps most.
+
+Invariant: `closest` is each row's exact squared distance from the nearest seed so far. The float32
+scores only rank the candidates, and tell which rows to look at. The shapes are in `_Seeds`.
+"""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from driftmeans.kernels import costs
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.compiler import inlined, lean_kernel
-from driftmeans.kernels.data import PADDING, Array, Data, copy_row, round_up, zeros
+from driftmeans.kernels.data import (
+    PADDING,
+    Array,
+    Data,
+    Float32,
+    Float64,
+    Int64,
+    aligned_zeros,
+    copy_row,
+    round_up,
+)
 from driftmeans.kernels.exact import squared_distance
-from driftmeans.kernels.partition import pass_work
 from driftmeans.kernels.random import draw, new_state, uniform
 from driftmeans.kernels.simd import (
     STRIP,
     TILE,
     bits_not_above,
     fma,
+    lane_sum,
     load,
     lowest_bit,
     maximum,
     narrow,
     splat,
     store,
-    total,
 )
 from driftmeans.kernels.tiles import BLOCK, block_scores, load_tile, pack, score_error
 
+_MIN_ROWS, _ROWS_PER_CLUSTER = 3072, 6
+
 
 class _Seeds(NamedTuple):
-    state: Array
-    chosen: Array  # (k, features in whole strips)
-    tiles: Array  # every row, transposed once; each tile ends with its squared lengths
-    weights: Array  # these and `closest` are zero past the last row
-    closest: Array  # each row's squared distance from the nearest seed
-    tile_odds: Array
-    running_odds: Array
-    candidates: Array
-    packed: Array
-    norms: Array
-    squared: Array  # (candidates, rows), from the float32 scores
-    gains: Array
+    random_state: NDArray[np.uint64]  # (1,)
+    chosen: Float64  # (k, width)
+    tiles: Float32  # (tiles, width + 1, TILE): every row, transposed, then its squared norm
+    weights: Float64  # (n padded,), zero past the last row
+    closest: Float64  # (n padded,), zero past the last row
+    tile_odds: Float64  # (tiles,): the sum of weights·closest over a tile
+    cumulative_odds: Float64  # (tiles,)
+    candidates: Int64  # (BLOCK,): rows
+    packed: Float32  # (BLOCK, width): the candidates as the scores need them
+    norms: Float32  # (BLOCK,)
+    squared: Float32  # (BLOCK, n padded): each row's squared distance from each candidate
+    gains: Float32  # (BLOCK, TILE): by how much a candidate lowers the inertia, for each lane
 
 
-def seed(data: Data, k: int, rng: np.random.Generator, runner: ChunkRunner) -> Array:
+def seeding_rows(k: int) -> int:
+    """How many rows seeding needs to look at. Relocation mends what it misses."""
+    return max(_MIN_ROWS, _ROWS_PER_CLUSTER * k)
+
+
+def seeding_work(n: int, d: int) -> float:
+    """The work of choosing one seed."""
+    return costs.full_pass(n, d, BLOCK)
+
+
+def kmeans_plus_plus(
+    data: Data,
+    k: int,
+    rng: np.random.Generator,
+    runner: ChunkRunner,
+    *,
+    on_work: Callable[[float], None] = lambda work: None,
+) -> Array:
+    """(k, d) starting centroids, each of which is a row."""
     padded, width = round_up(data.n, TILE), round_up(data.d, STRIP)
     weights = np.zeros(padded)
     weights[: data.n] = data.row_weights()
     seeds = _Seeds(
-        state=new_state(rng),
+        random_state=new_state(rng),
         chosen=np.zeros((k, width)),
-        tiles=zeros((padded // TILE, width + 1, TILE), np.float32),
+        tiles=aligned_zeros((padded // TILE, width + 1, TILE), np.float32),
         weights=weights / weights.max(),
         closest=np.zeros(padded),
         tile_odds=np.zeros(padded // TILE),
-        running_odds=np.zeros(padded // TILE),
+        cumulative_odds=np.zeros(padded // TILE),
         candidates=np.zeros(BLOCK, np.int64),
-        packed=zeros((BLOCK, width), np.float32),
+        packed=aligned_zeros((BLOCK, width), np.float32),
         norms=np.zeros(BLOCK, np.float32),
-        squared=zeros((BLOCK, padded), np.float32),
-        gains=zeros((BLOCK, TILE), np.float32),
+        squared=aligned_zeros((BLOCK, padded), np.float32),
+        gains=aligned_zeros((BLOCK, TILE), np.float32),
     )
     queue = np.minimum(np.arange(padded + PADDING), data.n - 1)
-    _begin(data, seeds, queue, int(rng.choice(padded, p=weights / weights.sum())))
-    runner.run(_add_seeds, (data, seeds), k - 1, pass_work(data.n, data.d, BLOCK), 1)
+    _add_first_seed(data, seeds, queue, int(rng.choice(padded, p=weights / weights.sum())))
+    work_each = seeding_work(data.n, data.d)
+
+    def add_seeds(_chunk: int, start: int, stop: int) -> None:
+        _add_seeds(data, seeds, start + 1, stop + 1)
+        on_work((stop - start) * work_each)
+
+    runner.run(add_seeds, (), k - 1, work_each, chunks=1)
     return seeds.chosen[:, : data.d].copy()
 
 
 @inlined
-def _total_odds(seeds: _Seeds, tile: int) -> None:
+def _update_tile_odds(seeds: _Seeds, tile: int) -> None:
     first = tile * TILE
-    seeds.tile_odds[tile] = total(load(seeds.weights, first) * load(seeds.closest, first))
+    seeds.tile_odds[tile] = lane_sum(load(seeds.weights, first) * load(seeds.closest, first))
 
 
 @lean_kernel
-def _begin(data: Data, seeds: _Seeds, queue: Array, first_seed: int) -> None:
+def _add_first_seed(data: Data, seeds: _Seeds, queue: Array, first_seed: int) -> None:
     copy_row(data, first_seed, seeds.chosen[0])
     for row in range(data.n):
         seeds.closest[row] = squared_distance(data, row, seeds.chosen, 0)
     for tile in range(len(seeds.tiles)):
         store(seeds.tiles[tile, -1], 0, load_tile(data, queue, tile * TILE, seeds.tiles[tile]))
-        _total_odds(seeds, tile)
+        _update_tile_odds(seeds, tile)
 
 
 @inlined
 def _draw_row(data: Data, seeds: _Seeds) -> int:
-    tile = draw(seeds.state, seeds.running_odds)
-    ticket = uniform(seeds.state) * seeds.tile_odds[tile]
+    tile = draw(seeds.random_state, seeds.cumulative_odds)
+    threshold = uniform(seeds.random_state) * seeds.tile_odds[tile]
     row, last = tile * TILE, min(data.n, (tile + 1) * TILE) - 1
-    while row < last and ticket >= seeds.weights[row] * seeds.closest[row]:
-        ticket -= seeds.weights[row] * seeds.closest[row]
+    while row < last and threshold >= seeds.weights[row] * seeds.closest[row]:
+        threshold -= seeds.weights[row] * seeds.closest[row]
         row += 1
     return row
 
@@ -98,51 +140,51 @@ def _best_candidate(data: Data, seeds: _Seeds) -> int:
     for i in range(BLOCK):
         store(seeds.gains, i * TILE, splat(np.float32(0)))
     for tile in range(len(seeds.tiles)):
-        first, lengths = tile * TILE, load(seeds.tiles[tile, -1], 0)
+        first, row_norms = tile * TILE, load(seeds.tiles[tile, -1], 0)
         closest = narrow(load(seeds.closest, first) * data.scale * data.scale)
         weights = narrow(load(seeds.weights, first))
         scores = block_scores(seeds.tiles[tile], data.d, seeds.packed, seeds.norms, 0)
         for i in range(BLOCK):
-            squared = scores[i] + lengths
+            squared = scores[i] + row_norms
             store(seeds.squared[i], first, squared)
             gain = fma(maximum(closest - squared, 0.0), weights, load(seeds.gains, i * TILE))
             store(seeds.gains, i * TILE, gain)
     best = 0
     for i in range(BLOCK):
-        if total(load(seeds.gains, i * TILE)) > total(load(seeds.gains, best * TILE)):
+        if lane_sum(load(seeds.gains, i * TILE)) > lane_sum(load(seeds.gains, best * TILE)):
             best = i
     return best
 
 
 @inlined
-def _draw_closer(data: Data, seeds: _Seeds, slot: int, candidate: int) -> None:
-    """Lower `closest`, in float64, for the rows that the scores say the new seed may be nearer."""
+def _update_closest(data: Data, seeds: _Seeds, slot: int, candidate: int) -> None:
+    """Lower `closest`, in float64, for the rows to which the new seed may be the nearest."""
     for tile in range(len(seeds.tiles)):
-        first, lengths = tile * TILE, load(seeds.tiles[tile, -1], 0)
+        first, row_norms = tile * TILE, load(seeds.tiles[tile, -1], 0)
         squared = load(seeds.squared[candidate], first)
-        at_least = squared - score_error(data.d, lengths, squared, math.inf)
+        lower = squared - score_error(data.d, row_norms, squared, math.inf)
         closest = narrow(load(seeds.closest, first) * data.scale * data.scale)
-        nearer = bits_not_above(at_least, closest) & ((1 << min(TILE, data.n - first)) - 1)
+        nearer = bits_not_above(lower, closest) & ((1 << min(TILE, data.n - first)) - 1)
         if nearer:
             while nearer:
                 row = first + lowest_bit(nearer)
                 nearer &= nearer - 1
                 exact = squared_distance(data, row, seeds.chosen, slot)
                 seeds.closest[row] = min(seeds.closest[row], exact)
-            _total_odds(seeds, tile)
+            _update_tile_odds(seeds, tile)
 
 
 @lean_kernel
-def _add_seeds(data: Data, seeds: _Seeds, _chunk: int, start: int, stop: int) -> None:
-    for slot in range(start + 1, stop + 1):
-        running = 0.0
+def _add_seeds(data: Data, seeds: _Seeds, start: int, stop: int) -> None:
+    for slot in range(start, stop):
+        cumulative = 0.0
         for tile in range(len(seeds.tiles)):
-            running += seeds.tile_odds[tile]
-            seeds.running_odds[tile] = running
+            cumulative += seeds.tile_odds[tile]
+            seeds.cumulative_odds[tile] = cumulative
         for i in range(BLOCK):
             seeds.candidates[i] = _draw_row(data, seeds)
             copy_row(data, seeds.candidates[i], seeds.chosen[slot])
             pack(data, seeds.chosen[slot], seeds.packed, seeds.norms, i)
         best = _best_candidate(data, seeds)
         copy_row(data, seeds.candidates[best], seeds.chosen[slot])
-        _draw_closer(data, seeds, slot, best)
+        _update_closest(data, seeds, slot, best)

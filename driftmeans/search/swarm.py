@@ -13,6 +13,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
@@ -20,86 +21,73 @@ from driftmeans.kernels.data import Array
 from driftmeans.search.plan import SearchPlan
 
 
+def move(swarm: "Swarm", plan: SearchPlan, progress: float, ranges: Array, rng: Generator) -> None:
+    """Move every particle once. `progress` runs from 0 to 1 over the generations."""
+    x, personal_best, global_best = swarm.positions, swarm.personal_bests, swarm.global_best
+    if plan.algorithm == "rdpso-kmeans":
+        alpha = plan.alpha_start + (plan.alpha_end - plan.alpha_start) * progress
+        phi = rng.random(x.shape)
+        attractor = phi * personal_best + (1 - phi) * global_best
+        thermal = alpha * np.abs(personal_best.mean(axis=0) - x) * rng.standard_normal(x.shape)
+        velocities = thermal + plan.beta * (attractor - x)
+    else:
+        cognitive = plan.c1 * rng.random(x.shape) * (personal_best - x)
+        social = plan.c2 * rng.random(x.shape) * (global_best - x)
+        velocities = plan.inertia_weight * swarm.velocities + cognitive + social
+    swarm.velocities = np.clip(velocities, -ranges / 2, ranges / 2)
+    swarm.positions = x + swarm.velocities
+
+
 @dataclass
 class Swarm:
-    positions: Array  # X: (particles, k, features)
-    velocities: Array  # V
-    bests: Array  # P
-    best_scores: Array
+    positions: Array  # X: (particles, k, d)
+    velocities: Array  # V: (particles, k, d)
+    personal_bests: Array  # P: (particles, k, d)
+    best_scores: Array  # (particles,): the objective of each P
 
     @classmethod
-    def at_rest(cls, positions: Array) -> "Swarm":
-        unscored = np.full(len(positions), np.inf)
-        return cls(positions, np.zeros_like(positions), positions.copy(), unscored)
+    def unscored(cls, positions: Array) -> "Swarm":
+        scores = np.full(len(positions), np.inf)
+        return cls(positions, np.zeros_like(positions), positions.copy(), scores)
 
     @property
-    def leader(self) -> Array:
-        """G."""
-        return self.bests[self.best_scores.argmin()]  # type: ignore[no-any-return]
+    def global_best(self) -> Array:
+        """G: (k, d)."""
+        return self.personal_bests[self.best_scores.argmin()]  # type: ignore[no-any-return]
 
     @property
     def agrees(self) -> bool:
         """Whether there are several particles, and all have found the same objective."""
-        return len(self.bests) > 1 and math.isclose(self.best_scores.min(), self.best_scores.max())
+        scores = self.best_scores
+        return len(scores) > 1 and math.isclose(scores.min(), scores.max())
 
-    def begin(self, particle: int, position: Array) -> None:
+    def start(self, particle: int, position: Array) -> None:
         """Until a particle has a score, its starting point is the best that it knows."""
         self.positions[particle] = position
         if self.best_scores[particle] == np.inf:
-            self.bests[particle] = position
+            self.personal_bests[particle] = position
 
-    def arrive(self, particle: int, position: Array, score: float) -> None:
+    def update(self, particle: int, position: Array, score: float) -> None:
         self.positions[particle] = position
         if score < self.best_scores[particle]:
-            self.bests[particle], self.best_scores[particle] = position, score
+            self.personal_bests[particle], self.best_scores[particle] = position, score
 
 
-def rdpso_velocity(
-    swarm: Swarm, plan: SearchPlan, progress: float, rng: np.random.Generator
-) -> Array:
-    x = swarm.positions
-    alpha = plan.alpha_start + (plan.alpha_end - plan.alpha_start) * progress
-    phi = rng.random(x.shape)
-    attractor = phi * swarm.bests + (1 - phi) * swarm.leader
-    thermal = alpha * np.abs(swarm.bests.mean(axis=0) - x) * rng.standard_normal(x.shape)
-    return thermal + plan.beta * (attractor - x)  # type: ignore[no-any-return]
-
-
-def pso_velocity(
-    swarm: Swarm, plan: SearchPlan, progress: float, rng: np.random.Generator
-) -> Array:
-    x = swarm.positions
-    own = plan.c1 * rng.random(x.shape) * (swarm.bests - x)
-    social = plan.c2 * rng.random(x.shape) * (swarm.leader - x)
-    return plan.inertia_weight * swarm.velocities + own + social  # type: ignore[no-any-return]
-
-
-_RULES = {"rdpso-kmeans": rdpso_velocity, "pso-kmeans": pso_velocity}
-
-
-def move(
-    swarm: Swarm, plan: SearchPlan, progress: float, ranges: Array, rng: np.random.Generator
-) -> None:
-    """One flight of every particle; `progress` runs from 0 to 1 over the generations."""
-    velocities = _RULES[plan.algorithm](swarm, plan, progress, rng)
-    swarm.velocities = np.clip(velocities, -ranges / 2, ranges / 2)
-    swarm.positions = swarm.positions + swarm.velocities
-
-
-def align(swarm: Swarm, particle: int, leader: Array) -> None:
+def align(swarm: Swarm, particle: int, global_best: Array) -> None:
     """Reorder a particle's centroids so that P matches G, and X matches P.
 
     Otherwise centroid j of one particle has nothing to do with centroid j of another, and C and p
     average unrelated points.
     """
-    swarm.bests[particle] = swarm.bests[particle, _matching(leader, swarm.bests[particle])]
-    order = _matching(swarm.bests[particle], swarm.positions[particle])
-    swarm.positions[particle] = swarm.positions[particle, order]
-    swarm.velocities[particle] = swarm.velocities[particle, order]
+    best, position = swarm.personal_bests[particle], swarm.positions[particle]
+    velocity = swarm.velocities[particle]
+    best[:] = best[_matching(global_best, best)]
+    order = _matching(best, position)
+    position[:], velocity[:] = position[order], velocity[order]
 
 
-def _matching(fixed: Array, loose: Array) -> Array:
-    """The order of `loose` that puts it nearest to `fixed`."""
-    if np.array_equal(fixed, loose):
-        return np.arange(len(fixed))
-    return linear_sum_assignment(cdist(fixed, loose, "sqeuclidean"))[1]
+def _matching(reference: Array, centroids: Array) -> Array:
+    """The order of `centroids` that puts them nearest to `reference`."""
+    if np.array_equal(reference, centroids):
+        return np.arange(len(reference))
+    return linear_sum_assignment(cdist(reference, centroids, "sqeuclidean"))[1]

@@ -7,17 +7,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from driftmeans.kernels.data import Array
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.search.particle import Refiner
 from driftmeans.search.plan import Budget, SearchPlan
-from driftmeans.search.relocation import Turn
+from driftmeans.search.relocation import RefineBudget
 from driftmeans.search.sampling import draw_by_weight
-from driftmeans.search.seeding import seed
+from driftmeans.search.seeding import kmeans_plus_plus, seeding_rows
 from driftmeans.search.swarm import Swarm, align, move
 
 _RESTARTS_AT_ONCE = 8
-# Seeding looks at this many rows, or this many for each cluster. Relocation mends what it misses.
-_SEEDING_ROWS, _SEEDING_ROWS_EACH = 3072, 6
 
 
 class SwarmRun:
@@ -28,33 +26,37 @@ class SwarmRun:
         refiner: Refiner,
         plan: SearchPlan,
         budget: Budget,
-        turn: Turn,
+        refine_budget: RefineBudget,
         start: Array | None,
         rng: np.random.Generator,
     ) -> None:
-        self._refiner, self._plan, self._budget, self._turn = refiner, plan, budget, turn
-        self._start, self._rng = start, rng
+        self._refiner, self._plan, self._start, self._rng = refiner, plan, start, rng
+        self._budget, self._refine_budget = budget, refine_budget
         particles = budget.particles if plan.uses_swarm else min(budget.restarts, _RESTARTS_AT_ONCE)
         self.generations = (
             budget.iterations if plan.uses_swarm else math.ceil(budget.restarts / particles)
         )
-        self.swarm = Swarm.at_rest(np.full((particles, refiner.k, refiner.data.d), np.nan))
+        self.swarm = Swarm.unscored(np.full((particles, refiner.k, refiner.data.d), np.nan))
         # Each particle has its own random stream, so threads may take them in any order.
         self._streams = rng.spawn(particles)
+        self._seeding_work = 0.0
 
     def __iter__(self) -> Iterator[float]:
-        """Fly, and give the swarm's best objective after each generation."""
+        """Run the generations, and give the swarm's best objective after each."""
         for generation in range(self.generations):
             if generation and self._plan.uses_swarm:
                 self._move(progress=(generation - 1) / max(1, self.generations - 2))
             selected = self._select(generation)
             fresh = generation == 0 or not self._plan.uses_swarm
-            spread(
-                partial(self._visit, fresh, selected),
-                len(selected),
-                self._refiner.particles_at_once,
-            )
+            update = partial(self._update_particle, fresh, selected)
+            run_parallel(update, len(selected), self._refiner.particles_at_once)
             yield float(self.swarm.best_scores.min())
+
+    def work_done(self) -> float:
+        return self._seeding_work + self._refiner.work_done()
+
+    def _add_seeding_work(self, work: float) -> None:
+        self._seeding_work += work
 
     @cached_property
     def _ranges(self) -> Array:
@@ -62,10 +64,10 @@ class SwarmRun:
 
     def _move(self, progress: float) -> None:
         if self._plan.variant == "tuned":
-            leader = self.swarm.leader.copy()
+            global_best = self.swarm.global_best.copy()
             for particle in range(len(self.swarm.positions)):
                 self._refiner.runner.check()
-                align(self.swarm, particle, leader)
+                align(self.swarm, particle, global_best)
         move(self.swarm, self._plan, progress, self._ranges, self._rng)
 
     def _select(self, generation: int) -> Array:
@@ -75,23 +77,24 @@ class SwarmRun:
             return np.ones(min(count, self._budget.restarts - generation * count), bool)
         return self._rng.permutation(count) < count * self._budget.refine_fraction - 1e-9
 
-    def _visit(self, fresh: bool, selected: Array, particle: int) -> None:
+    def _update_particle(self, fresh: bool, selected: Array, particle: int) -> None:
         if fresh:
-            self.swarm.begin(particle, self._starting_point(particle))
-        refiner, plan = self._refiner, self._plan
-        part = refiner.enter(self.swarm.positions[particle])
+            self.swarm.start(particle, self._starting_point(particle))
+        refiner, plan, budget = self._refiner, self._plan, self._refine_budget
+        part = refiner.start_at(self.swarm.positions[particle])
         if selected[particle] and (plan.variant == "tuned" or not plan.uses_swarm):
-            outcome = refiner.improve(part, self._turn, self._streams[particle])
+            outcome = refiner.refine(part, budget, self._streams[particle])
         else:
-            outcome = refiner.score(part, int(selected[particle]), xie_beni=self._turn.xie_beni)
-        self.swarm.arrive(particle, *outcome)
+            outcome = refiner.evaluate(part, int(selected[particle]), xie_beni=budget.xie_beni)
+        self.swarm.update(particle, *outcome)
 
     def _starting_point(self, particle: int) -> Array:
         data, k, rng = self._refiner.data, self._refiner.k, self._streams[particle]
         if particle == 0 and self._start is not None:
             return self._start
         if self._plan.variant == "tuned":
-            rows = draw_by_weight(data, max(_SEEDING_ROWS, _SEEDING_ROWS_EACH * k), rng)
-            return seed(rows, k, rng, self._refiner.runner)
+            rows = draw_by_weight(data, seeding_rows(k), rng)
+            runner = self._refiner.runner
+            return kmeans_plus_plus(rows, k, rng, runner, on_work=self._add_seeding_work)
         usable = np.flatnonzero(data.weights) if len(data.weights) else data.n
         return np.take(data.rows, rng.choice(usable, k, replace=False), axis=0)

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from driftmeans.kernels.hartigan import move_rows
+from driftmeans.kernels.hartigan import hartigan_step
 from driftmeans.kernels.lloyd import converge
 from tests import twins
-from tests.twins import CREW
+from tests.twins import RUNNER
 
 
 @pytest.mark.parametrize("d", [2, 20, 64])
@@ -14,11 +14,11 @@ def test_no_single_row_can_be_moved_with_gain_afterwards(d):
     n, k = 150, 25
     rows, weights = twins.blobs(n, d, 3), np.random.default_rng(0).uniform(0.5, 2, n)
     data, part = twins.labelled(rows, rows[:k], weights)
-    converge(data, part, CREW, 100, math.inf)
-    before = twins.inertia(rows, part.labels[:n], k, weights)
-    while move_rows(data, part, CREW):
+    converge(data, part, RUNNER, 100, math.inf)
+    before = twins.inertia(rows, part.solution.labels[:n], k, weights)
+    while hartigan_step(data, part, RUNNER):
         pass
-    labels = part.labels[:n]
+    labels = part.solution.labels[:n]
     assert twins.inertia(rows, labels, k, weights) < before
 
     masses, own = np.bincount(labels, weights), (np.arange(n), labels)

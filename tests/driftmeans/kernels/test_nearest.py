@@ -7,7 +7,7 @@ from tests import twins
 
 @pytest.mark.parametrize("kind", twins.AWKWARD)
 @pytest.mark.parametrize(("d", "k"), [(2, 50), (9, 13), (80, 25)])
-def test_a_row_gets_the_same_answer_alone_as_in_a_crowd(d, k, kind):
+def test_a_row_gets_the_same_answer_alone_as_among_others(d, k, kind):
     rows = twins.AWKWARD[kind](twins.blobs(1200, d, k, spread=1))
     centroids = rows[:k].astype(float)
     labels, squared = assign(rows, centroids)

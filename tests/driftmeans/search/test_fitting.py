@@ -72,7 +72,7 @@ def test_every_method_gives_a_sound_result(algorithm, variant, refine_fraction, 
         assert result.history[-1] == pytest.approx(twins.xie_beni(IRIS, result.centroids))
 
 
-def test_xie_beni_ends_at_rest_whatever_max_iter_says():
+def test_xie_beni_converges_whatever_max_iter_says():
     assert fit(twins.blobs(3000, 2, 1), 9, SearchPlan(objective="xie_beni", max_iter=1)).converged
 
 
