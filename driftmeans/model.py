@@ -1,17 +1,29 @@
 """A fitted clustering that can label new rows. Its JSON is the exported form."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+from scipy.spatial.distance import cdist
 
-from driftmeans.features.encoder import Encoder, largest_safe
+from driftmeans.errors import InvalidModel, Notice
+from driftmeans.features import format_1
+from driftmeans.features.checks import Checker, Checks
+from driftmeans.features.conversion import convert_centroids
+from driftmeans.features.encoder import Encoder
+from driftmeans.features.encoders.base import Values
+from driftmeans.features.magnitudes import largest_safe
 from driftmeans.kernels import nearest
-from driftmeans.tables.table import Table
+from driftmeans.tables.table import Floats, Table
+
+VERSION = 2
+# Predict encodes this many cells at a time, so that its memory does not grow with the categories.
+_CHUNK_CELLS = 2**22
 
 Number = Annotated[int, Field(ge=0, lt=2**31 - 1)]
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -22,16 +34,23 @@ class Prediction:
     """One entry an input row. A row that cannot be placed has label -1 and distance NaN."""
 
     labels: NDArray[np.int32]
-    distances: NDArray[np.float64]
+    distances: Values
     outliers: NDArray[np.bool_]
     ids: pl.Series | None
+    checks: Checks
+    nearest: NDArray[np.int32] | None  # Rows by `top`. The first is the row's own cluster.
+    nearest_distances: Values | None
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.checks.warnings()
 
 
 @dataclass(frozen=True, eq=False)
 class _Arrays:
     clusters: NDArray[np.int32]
-    centroids: NDArray[np.float64]
-    outlier_distances: NDArray[np.float64]
+    centroids: Values
+    outlier_distances: Values
 
 
 class Model(BaseModel):
@@ -39,27 +58,52 @@ class Model(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
-    version: Literal[1] = Field(description="The version of this format.")
+    version: Literal[2] = Field(default=2, description="The version of this format.")
     encoder: Encoder = Field(description="How a row is filled, encoded and scaled.")
     clusters: list[Number] = Field(
         min_length=1,
         description="The number of each entry below. An exact tie goes to the earlier entry.",
     )
+    names: list[str] | None = Field(default=None, description="What people call each cluster.")
     scaled_centroids: list[list[float]] = Field(description="In the scaled space.")
+    means: list[list[float]] | None = Field(
+        default=None,
+        description="The centroids in the data's units. Null where the scaled ones give them.",
+    )
     shares: list[Annotated[float, Field(ge=0, le=1)]] = Field(description="Of the training rows.")
     outlier_distances: list[Annotated[float, Field(ge=0)]] = Field(
         description="A row farther than this from its centroid is flagged."
     )
     next_cluster: Number = Field(description="Every lower number is in use or retired.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, document: Any) -> Any:
+        if not isinstance(document, dict):
+            return document
+        version, encoder = document.get("version"), document.get("encoder")
+        if isinstance(encoder, Encoder):
+            means = None if encoder.is_linear else document.get("means")
+            return document | {"version": VERSION, "means": means}
+        if type(version) is int and version > VERSION:
+            raise InvalidModel(
+                f"The model has format {version}, so a newer driftmeans made it. This one reads "
+                f"formats up to {VERSION}. Upgrade the service, or fit the model again here."
+            )
+        if version is None:
+            raise ValueError("a model has a `version`")
+        return format_1.migrate(document) if version == 1 else document
+
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        k, width = len(self.clusters), len(self.encoder.features)
-        for name in ("scaled_centroids", "shares", "outlier_distances"):
-            if len(getattr(self, name)) != k:
+        k, width = len(self.clusters), len(self.encoder.dimensions)
+        for name in ("names", "scaled_centroids", "means", "shares", "outlier_distances"):
+            if (entries := getattr(self, name)) is not None and len(entries) != k:
                 raise ValueError(f"{name} must have one entry for each of the {k} clusters")
         if any(len(centroid) != width for centroid in self.scaled_centroids):
-            raise ValueError(f"each centroid must have one value for each of the {width} features")
+            raise ValueError(f"each scaled centroid must have {width} values")
+        if any(len(mean) != len(self.encoder.features) for mean in self.means or ()):
+            raise ValueError("each of means must have one value for each feature")
         if np.abs(self.arrays.centroids).max() > 2 * largest_safe(width, 1):
             raise ValueError("a centroid is so large that squared distances would overflow")
         if len(set(self.clusters)) != k:
@@ -76,17 +120,72 @@ class Model(BaseModel):
             outlier_distances=np.array(self.outlier_distances),
         )
 
-    def predict(self, table: Table) -> Prediction:
-        rows, kept = self.encoder.transform(table)
-        entries, squared = nearest.assign(rows, self.arrays.centroids)
-        distances = np.sqrt(squared)
-        outliers = distances > self.arrays.outlier_distances[entries]
-        return Prediction(
-            labels=by_input_row(self.arrays.clusters[entries], kept, table.rows, -1),
-            distances=by_input_row(distances, kept, table.rows, np.nan),
-            outliers=by_input_row(outliers, kept, table.rows, False),
-            ids=self.encoder.ids(table),
+    @property
+    def centroids(self) -> Values:
+        """In the data's units."""
+        if self.means is not None:
+            return np.array(self.means)
+        return self.encoder.to_data_units(self.arrays.centroids)
+
+    def centroids_in(self, encoder: Encoder) -> tuple[NDArray[np.intp], Values]:
+        """The dimensions that another encoder shares with this model, and the centroids in them."""
+        scaled = self.arrays.centroids
+        return convert_centroids(scaled, self.centroids, old=self.encoder, new=encoder)
+
+    def renamed(self, names: Mapping[int, str]) -> Self:
+        """With new names for some clusters, by number."""
+        old = self.names or [f"Cluster {number}" for number in self.clusters]
+        new = [names.get(number, name) for number, name in zip(self.clusters, old, strict=True)]
+        return self.model_copy(update={"names": new})
+
+    def predict(self, table: Table, *, top: int = 0, first_row: int = 0) -> Prediction:
+        """`first_row` says how many rows came before these, for the row numbers in errors."""
+        encoder, count, top = self.encoder, table.rows, min(top, len(self.clusters))
+        source = encoder.read(table, first_row=first_row)
+        checker = Checker(source, cosine=encoder.cosine)
+        found = Prediction(
+            labels=np.full(count, -1, np.int32),
+            distances=np.full(count, np.nan),
+            outliers=np.zeros(count, np.bool_),
+            ids=encoder.ids(table),
+            checks=checker.checks,
+            nearest=np.full((count, top), -1, np.int32) if top else None,
+            nearest_distances=np.full((count, top), np.nan) if top else None,
         )
+        size = max(1, _CHUNK_CELLS // max(len(encoder.dimensions), top and len(self.clusters)))
+        for start in range(0, count, size):
+            chunk = slice(start, min(start + size, count))
+            rows, kept = encoder.encode(source, chunk, on_gaps=checker.count_gaps)
+            self._label(rows, chunk if kept is None else start + kept, found)
+            found.outliers[chunk] |= checker.count_unfamiliar(chunk) & (found.labels[chunk] >= 0)
+        return found
+
+    def _label(self, rows: Floats, places: slice | NDArray[np.intp], found: Prediction) -> None:
+        """Write the results for some encoded rows into their places."""
+        if not len(rows):
+            return
+        arrays = self.arrays
+        entries, squared = nearest.assign(rows, arrays.centroids)
+        distances = np.sqrt(squared)
+        found.labels[places], found.distances[places] = arrays.clusters[entries], distances
+        found.outliers[places] = distances > arrays.outlier_distances[entries]
+        if found.nearest is not None and found.nearest_distances is not None:
+            ranked, reaches = _rank(rows, arrays.centroids, entries, found.nearest.shape[1])
+            reaches[:, 0] = distances
+            found.nearest[places], found.nearest_distances[places] = (
+                arrays.clusters[ranked],
+                reaches,
+            )
+
+
+def _rank(
+    rows: Floats, centroids: Values, own: NDArray[np.int32], top: int
+) -> tuple[NDArray[np.intp], Values]:
+    """Each row's own centroid, then the next nearest, with their distances."""
+    distances = cdist(rows, centroids)
+    distances[np.arange(len(rows)), own] = -1
+    ranked = np.argsort(distances, axis=1, kind="stable")[:, :top]
+    return ranked, np.take_along_axis(distances, ranked, axis=1)
 
 
 def by_input_row(

@@ -4,16 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
-from driftmeans.features import roles
 from driftmeans.features.encoder import Encoder
+from driftmeans.features.roles import STEERING
 from driftmeans.results.columns import ColumnReport
-from driftmeans.tables import names
+from driftmeans.tables import identifiers, names
 from driftmeans.tables.schema import Column, TableSummary
 
 STANDARDISED = Notice(
     code="standardised",
-    message="Each feature was standardised to mean 0 and standard deviation 1, so that units do "
-    "not matter. Send scale=none to cluster on the values as they are.",
+    message="Numbers were standardised, so that units do not matter, and long tails were tamed. "
+    "The report's `columns` say what was done to each. Send scale=standard to standardise and no "
+    "more, or scale=none to cluster on the values as they are.",
 )
 
 
@@ -23,12 +24,20 @@ def rescaled(unit: float) -> Notice:
 
 
 def set_aside(reports: list[ColumnReport]) -> list[Notice]:
-    aside = [f"{r.name!r} ({r.role})" for r in reports if r.role not in ("feature", "ignored")]
+    aside = [f"{r.name!r} ({r.role})" for r in reports if r.role not in (*STEERING, "ignored")]
     message = (
         f"These columns did not steer the clustering: {names.listed(aside)}. To use one, name it "
         "in `features`, or in `categorical` if it holds text."
     )
     return [Notice(code="columns-set-aside", message=message)] if aside else []
+
+
+def inferred_categories(columns: list[str]) -> list[Notice]:
+    message = (
+        f"These columns of text steered the clustering too: {names.listed(map(repr, columns))}. "
+        "To leave one out, name it in `ignore`."
+    )
+    return [Notice(code="categories-inferred", message=message)] if columns else []
 
 
 def codes(inputs: list[Column]) -> list[Notice]:
@@ -51,7 +60,7 @@ def codes(inputs: list[Column]) -> list[Notice]:
 
 
 def counters(features: list[Column], summary: TableSummary) -> list[Notice]:
-    found = [repr(c.name) for c in features if roles.counts_rows(c)]
+    found = [repr(c.name) for c in features if identifiers.counts_rows(c)]
     if summary.layout.is_matrix or summary.rows < 8 or not found:
         return []
     message = (

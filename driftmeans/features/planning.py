@@ -2,98 +2,203 @@
 
 import math
 from dataclasses import dataclass
-from typing import get_args
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice, TooLarge
-from driftmeans.features import notices, roles
-from driftmeans.features.encoder import largest_safe, overflow, unwanted_gap
-from driftmeans.features.inputs import days_since_1970, not_a_date, not_a_number
+from driftmeans.features import notices
+from driftmeans.features.encoder import Encoder
+from driftmeans.features.encoders import Input, MultiSelect, Number, Place
+from driftmeans.features.encoders.indicators import MOST_VALUES, Indicators
+from driftmeans.features.magnitudes import (
+    HEAVIEST_WEIGHT,
+    LIGHTEST_WEIGHT,
+    largest_safe,
+    unit_for_tiny,
+)
+from driftmeans.features.refusals import not_a_number, overflow, unwanted_gap
+from driftmeans.features.selection import Selection, select_inputs
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays, Options
+from driftmeans.options.columns import Scale
 from driftmeans.results.columns import ColumnReport, Role
 from driftmeans.tables import names
-from driftmeans.tables.schema import MISSING_NUMBERS, Column, TableSummary
-
-_TINY = 1e-152  # The squares of smaller differences lose digits, and then vanish.
+from driftmeans.tables.dates import check_dates
+from driftmeans.tables.echo import echoed_options
+from driftmeans.tables.schema import Column, TableSummary
 
 
 @dataclass(frozen=True)
 class ColumnPlan:
-    options: Options
+    options: Options  # As the job echoes them.
+    scale: Scale  # What the inputs that are not inherited are fitted with.
+    selection: Selection
+    by_position: list[str]  # The inputs' columns, in the order of data without names.
     columns: list[ColumnReport]
     warnings: list[Notice]
-    width: int  # Features, after one-hot encoding.
+    width: int  # Dimensions of the scaled space. For some text, the summary gives an estimate.
     complete: bool  # No input has a gap.
-    tiny_units: list[float] | None  # Divisors for unscaled features that are too small to square.
-
-    def named(self, role: Role) -> list[str]:
-        return [column.name for column in self.columns if column.role == role]
+    tiny_units: dict[str, float]  # Divisors for unscaled numbers that are too small to square.
 
     @property
     def inputs(self) -> list[str]:
-        return self.named("feature") + self.named("categorical")
+        """The columns that steer."""
+        return self.selection.columns
 
 
 def plan_columns(
-    summary: TableSummary, options: Options, arrays: Arrays, limits: Limits
+    summary: TableSummary,
+    options: Options,
+    arrays: Arrays,
+    limits: Limits,
+    earlier: Encoder | None = None,
 ) -> ColumnPlan:
-    asked = roles.asked_roles(summary, options)
-    reports = roles.assign_roles(summary, options, asked)
-    by_role: dict[Role, list[Column]] = {role: [] for role in get_args(Role)}
-    for column, report in zip(summary.columns, reports, strict=True):
-        by_role[report.role].append(column)
-    features, categorical = by_role["feature"], by_role["categorical"]
-    inputs = features + categorical
-    if not inputs:
+    """`earlier` supplies the columns and their encodings, where the options leave them out."""
+    if earlier and "missing" not in options.model_fields_set:
+        options = options.model_copy(update={"missing": earlier.missing})
+    as_it_is = summary.layout.is_matrix or options.metric == "cosine"
+    scale = "none" if as_it_is and options.scale == "auto" else options.scale
+    selection = _select(summary, options, scale, arrays, earlier)
+    reports = _reports(summary, selection)
+    if not selection.inputs:
         raise _nothing_to_cluster(reports)
-    for column in features:
-        _check_feature(column)
-    for column in inputs:
-        _check_gaps(column, options)
-    width = len(features) + sum(column.distinct or 1 for column in categorical)
-    if categorical:
-        check_encoded_size(summary.rows, width, [column.name for column in categorical], limits)
 
-    resolved = _resolve(summary, options, arrays, by_role)
-    _check_arrays(summary.rows, width, options, arrays)
-    weight = _total_weight(summary.rows, by_role["weight"], arrays)
-    _check_k(summary.rows, inputs, options, arrays, limits)
-    tiny_units = None
-    if resolved.scale == "none" and options.metric == "euclidean":
-        _check_overflow(features, largest_safe(width, weight))
-        tiny_units = None if categorical else _tiny_units(features)
+    by_name = {column.name: column for column in summary.columns}
+    steering = [by_name[name] for name in selection.columns]
+    _check_columns(selection, by_name, options)
+    sizes = [_size(column, by_name, scale) for column in selection.inputs]
+    width = sum(sizes)
+    if text := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
+        check_encoded_size(summary.rows, width, text, limits)
+    _check_arrays(summary.rows, options, arrays)
+    if all(_size_is_exact(column, by_name) for column in selection.inputs):
+        places = sum(isinstance(column, Place) for column in selection.inputs)
+        check_centroids(arrays, width - places)
+    weight = _total_weight(summary.rows, _with_role("weight", summary, selection), arrays)
+    _check_k(summary.rows, steering, options, arrays, limits)
+    tiny_units = {}
+    if scale == "none" and options.metric == "euclidean":
+        tiny_units = _check_unscaled(selection, by_name, options, largest_safe(width, weight))
 
-    warnings = [
-        *summary.notices,
-        *notices.set_aside([report for report in reports if report.name not in asked]),
-        *notices.codes(inputs),
-        *notices.counters([column for column in features if column.name not in asked], summary),
+    return ColumnPlan(
+        options=_echo(summary, options, arrays, selection, scale),
+        scale=scale,
+        selection=selection,
+        by_position=_by_position(summary, options, selection, earlier),
+        columns=reports,
+        warnings=_warnings(summary, selection, steering, reports, scale, tiny_units),
+        width=width,
+        complete=not any(c.missing for c in steering)
+        and not any(
+            column.kind == "ordered" or column.name in selection.inherited
+            for column in selection.inputs
+        ),
+        tiny_units=tiny_units,
+    )
+
+
+def _select(
+    summary: TableSummary, options: Options, scale: Scale, arrays: Arrays, earlier: Encoder | None
+) -> Selection:
+    inherits = earlier is not None and options.scale == "auto"
+    options = options.model_copy(update={"scale": scale})
+    selection = select_inputs(summary, options, earlier, inherits, infer_text=scale == "auto")
+    required = [column for column in selection.inputs if not column.optional]
+    if arrays.init_centroids and 0 < len(required) < len(selection.inputs):
+        # Centroids that have no values for inferred categories show that those are not wanted.
+        by_name = {column.name: column for column in summary.columns}
+        widths = (len(c.features) or by_name[c.name].distinct or 1 for c in required)
+        if len(arrays.init_centroids[0]) == sum(widths):
+            return select_inputs(summary, options, earlier, inherits, infer_text=False)
+    return selection
+
+
+def _with_role(role: Role, summary: TableSummary, selection: Selection) -> list[Column]:
+    return [column for column in summary.columns if selection.verdicts[column.name][0] == role]
+
+
+def _reports(summary: TableSummary, selection: Selection) -> list[ColumnReport]:
+    """A list column has one entry, unless its numbers play different roles."""
+    kinds = {name: column.kind for column in selection.inputs for name in column.columns}
+    owners = {
+        entry: name
+        for name, entries in summary.layout.vectors.items()
+        if len({selection.verdicts[entry][0] for entry in entries}) == 1
+        and kinds.get(entries[0], "vector") == "vector"
+        for entry in entries
+    }
+    firsts = {owners.get(name, name): name for name in selection.verdicts}
+    return [
+        ColumnReport(name=name, role=role, reason=why, kind=kinds.get(column))
+        for name, column in firsts.items()
+        for role, why in [selection.verdicts[column]]
     ]
-    if options.scale == "auto" and resolved.scale == "standard":
-        warnings.append(notices.STANDARDISED)
-    if tiny_units:
-        warnings.append(notices.rescaled(min(tiny_units)))
-    complete = not any(column.missing for column in inputs)
-    return ColumnPlan(resolved, reports, warnings, width, complete, tiny_units)
 
 
-def _resolve(
-    summary: TableSummary, options: Options, arrays: Arrays, by_role: dict[Role, list[Column]]
+def _size(column: Input, by_name: dict[str, Column], scale: Scale) -> int:
+    """How many dimensions an input has. A draft of a category may not know its values yet."""
+    if column.dimensions:
+        return len(column.dimensions)
+    distinct = by_name[column.name].distinct or 1
+    return min(distinct, MOST_VALUES) if scale == "auto" else distinct
+
+
+def _size_is_exact(column: Input, by_name: dict[str, Column]) -> bool:
+    if isinstance(column, MultiSelect):
+        return bool(column.shares)
+    return bool(column.dimensions or by_name[column.name].distinct)
+
+
+def _echo(
+    summary: TableSummary, options: Options, arrays: Arrays, selection: Selection, scale: Scale
 ) -> Options:
-    layout = summary.layout
-    as_it_is = layout.is_matrix or options.metric == "cosine"
-    codes = sorted({f"{column.code:g}" for column in summary.columns if column.code is not None})
+    labels = [] if arrays.true_labels else _with_role("label", summary, selection)
+    place = next((column for column in selection.inputs if isinstance(column, Place)), None)
     inferred = {
-        "features": [column.name for column in by_role["feature"]],
-        "id_column": _best_id(by_role["identifier"], summary),
-        "label_column": next((c.name for c in by_role["label"] if not arrays.true_labels), None),
-        "na_values": [*MISSING_NUMBERS, *codes] if layout.na_values is None else layout.na_values,
-        **layout.model_dump(include={"header", "delimiter", "decimal", "encoding", "sheet"}),
+        "features": selection.features,
+        "id_column": _best_id(_with_role("identifier", summary, selection), summary),
+        "label_column": labels[0].name if labels else None,
+        "latitude_column": place and place.latitude,
+        "longitude_column": place and place.longitude,
+        **echoed_options(summary),
     }
     update = {name: value for name, value in inferred.items() if getattr(options, name) is None}
-    if options.scale == "auto":
-        update["scale"] = "none" if as_it_is else "standard"
-    return options.model_copy(update=update)
+    # Any other scale would ask to fit the inherited inputs anew.
+    return options.model_copy(update=update | {"scale": "auto" if selection.inherited else scale})
+
+
+def _by_position(
+    summary: TableSummary, options: Options, selection: Selection, earlier: Encoder | None
+) -> list[str]:
+    """The table's order, except that the columns of `features` come as the caller listed them."""
+    used = set(selection.columns)
+    if earlier and options.features is None and used == set(earlier.columns):
+        return earlier.by_position
+    listed = dict.fromkeys(summary.layout.expand(options.features or []))
+    in_order = iter(listed)
+    return [next(in_order) if n in listed else n for n in summary.layout.names if n in used]
+
+
+def _warnings(
+    summary: TableSummary,
+    selection: Selection,
+    steering: list[Column],
+    reports: list[ColumnReport],
+    scale: Scale,
+    tiny_units: dict[str, float],
+) -> list[Notice]:
+    fitted = [column for column in selection.inputs if column.name not in selection.inherited]
+    unasked = [column for column in steering if column.name not in selection.asked]
+    warnings = [
+        *summary.notices,
+        *notices.set_aside([report for report in reports if report.name not in selection.asked]),
+        *notices.inferred_categories([column.name for column in fitted if column.optional]),
+        *notices.codes(steering),
+        *notices.counters(unasked, summary),
+    ]
+    if scale == "auto" and any(isinstance(column, Number) for column in fitted):
+        warnings.append(notices.STANDARDISED)
+    if tiny_units:
+        warnings.append(notices.rescaled(min(tiny_units.values())))
+    return warnings
 
 
 def _best_id(identifiers: list[Column], summary: TableSummary) -> str | None:
@@ -108,9 +213,23 @@ def _best_id(identifiers: list[Column], summary: TableSummary) -> str | None:
 def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
     found = names.listed(f"{report.name!r} ({report.role})" for report in reports)
     return InvalidData(
-        f"No column of numbers is left to cluster on. The columns are {found}. Name the ones to "
-        "use in `features` or `categorical`, or send `delimiter` if the file was split wrongly."
+        f"No column of numbers or categories is left to cluster on. The columns are {found}. "
+        "Name the ones to use in `features` or `categorical`, or send `delimiter` if the file was "
+        "split wrongly."
     )
+
+
+def _check_columns(selection: Selection, by_name: dict[str, Column], options: Options) -> None:
+    for chosen in selection.inputs:
+        for column in map(by_name.__getitem__, chosen.columns):
+            if selection.verdicts[column.name][0] == "feature":
+                _check_feature(column)
+            if column.kind == "empty" and chosen.name not in selection.inherited:
+                raise InvalidData(
+                    f"Column {column.name!r} has no values. Leave it out with `ignore`."
+                )
+            if column.first_missing and options.missing == "error":
+                raise unwanted_gap(column.name, column.first_missing)
 
 
 def _check_feature(column: Column) -> None:
@@ -121,17 +240,9 @@ def _check_feature(column: Column) -> None:
             f"{column.example.quote(column.name)}, so the column is text, not numbers. Name it in "
             "`categorical` to one-hot encode it, or leave it out with `ignore`."
         )
-    if column.example and math.isnan(days_since_1970(column.example.value)):
-        raise not_a_date(column.name, column.example)
+    check_dates(column)
     if column.maximum - column.minimum == math.inf:
         raise overflow(column.name, column.maximum)
-
-
-def _check_gaps(column: Column, options: Options) -> None:
-    if column.kind == "empty":
-        raise InvalidData(f"Column {column.name!r} has no values. Leave it out with `ignore`.")
-    if column.first_missing and options.missing == "error":
-        raise unwanted_gap(column.name, column.first_missing)
 
 
 def check_encoded_size(rows: int, width: int, categorical: list[str], limits: Limits) -> None:
@@ -144,7 +255,7 @@ def check_encoded_size(rows: int, width: int, categorical: list[str], limits: Li
         )
 
 
-def _check_arrays(rows: int, width: int, options: Options, arrays: Arrays) -> None:
+def _check_arrays(rows: int, options: Options, arrays: Arrays) -> None:
     for array, column in (("weights", "weight_column"), ("true_labels", "label_column")):
         values = getattr(arrays, array)
         if values is not None and getattr(options, column):
@@ -157,7 +268,10 @@ def _check_arrays(rows: int, width: int, options: Options, arrays: Arrays) -> No
         return
     if not start or options.k not in ("auto", len(start)):
         raise InvalidOption(f"`init_centroids` has {len(start)} centroids, but k is {options.k}.")
-    if any(len(centroid) != width for centroid in start):
+
+
+def check_centroids(arrays: Arrays, width: int) -> None:
+    if any(len(centroid) != width for centroid in arrays.init_centroids or ()):
         raise InvalidOption(f"Each of `init_centroids` needs {width} values, one for each feature.")
 
 
@@ -199,21 +313,24 @@ def _total_weight(rows: int, columns: list[Column], arrays: Arrays) -> float:
         heaviest = column.maximum
     if heaviest == 0:
         raise InvalidData("Every weight is 0, so there is no row to fit.")
-    if not 1e-100 < heaviest < 1e100:
+    if not LIGHTEST_WEIGHT < heaviest < HEAVIEST_WEIGHT:
         raise InvalidData(f"Weights of size {heaviest:g} overflow or vanish in sums. Rescale them.")
     return rows * max(heaviest, 1)
 
 
-def _check_overflow(features: list[Column], bound: float) -> None:
-    for column in features:
+def _check_unscaled(
+    selection: Selection, by_name: dict[str, Column], options: Options, bound: float
+) -> dict[str, float]:
+    """Refuse numbers that are too large to square, and find divisors for those too small."""
+    settled = {*selection.inherited, *(options.log or ())}
+    parts = [part for c in selection.inputs if c.name not in settled for part in c.parts]
+    numbers = [by_name[part.name] for part in parts if isinstance(part, Number)]
+    for column in numbers:
         if abs(value := max(column.minimum, column.maximum, key=abs)) > bound:
             raise overflow(column.name, value)
-
-
-def _tiny_units(features: list[Column]) -> list[float] | None:
-    """One power of two for all features that vary: dividing by it is exact, and keeps the shape."""
-    spreads = [column.maximum - column.minimum for column in features]
-    if not 0 < max(spreads) < _TINY:
-        return None
-    unit = math.ldexp(1, math.frexp(max(spreads))[1])
-    return [unit if spread else 1 for spread in spreads]
+    if len(numbers) < len(selection.columns):
+        return {}
+    # One power of two for all that vary: dividing by it is exact, and keeps the shape.
+    spreads = {column.name: column.maximum - column.minimum for column in numbers}
+    unit = unit_for_tiny(max(spreads.values()))
+    return {name: unit for name, spread in spreads.items() if spread} if unit else {}

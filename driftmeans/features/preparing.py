@@ -1,7 +1,8 @@
 """Fit an encoder to a table, and make the matrix that is clustered."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,16 +10,21 @@ from numpy.typing import NDArray
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice
 from driftmeans.features import notices
-from driftmeans.features.encoder import BIG_CELLS, Encoder, feature_names, largest_safe, usable
-from driftmeans.features.inputs import Binder, Input, Source
-from driftmeans.features.planning import ColumnPlan, check_encoded_size
-from driftmeans.features.scaling import Values, fit_scaling
+from driftmeans.features.encoder import BIG_CELLS, Encoder, usable
+from driftmeans.features.encoders import Input, Number
+from driftmeans.features.encoders.base import Flags, Members, Training, Values
+from driftmeans.features.encoders.indicators import Indicators
+from driftmeans.features.magnitudes import largest_safe
+from driftmeans.features.planning import ColumnPlan, check_centroids, check_encoded_size
+from driftmeans.features.scaling import pooled_deviation
+from driftmeans.features.source import Source, steps_for
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays
 from driftmeans.results.columns import ColumnReport
 from driftmeans.tables.table import Categories, Floats, Table, categorise
 
-_GROUP_CELLS = 2**18
+# The report describes the columns of a narrower matrix from the table, which must stay as it is.
+_WIDEST_KEPT_MATRIX = 32
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,20 @@ class Prepared:
     ids: pl.Series | None  # For the table's rows.
     start: Values | None  # `init_centroids` in the scaled space.
     encoder: Encoder
+    source: Source
+    columns: list[ColumnReport]
+    warnings: list[Notice]
+
+    def cluster_means(self, labels: NDArray[np.integer], centroids: Values) -> Values:
+        """The scaled centroids in the data's units. `labels` has an entry for each of `rows`."""
+        members = Members(labels, self.weights, self.kept)
+        return self.encoder.cluster_means(self.source, members, centroids)
+
+
+class _Fitted(NamedTuple):
+    encoder: Encoder
+    source: Source
+    rows: Flags  # Which of the table's rows were fitted.
     columns: list[ColumnReport]
     warnings: list[Notice]
 
@@ -43,22 +63,16 @@ def prepare(
     overwrite: bool = False,
     check: Callable[[], None] = lambda: None,
 ) -> Prepared:
-    """With `overwrite`, a big matrix is scaled in place, which spoils `table.numbers`."""
+    """With `overwrite`, a big and wide matrix is scaled in place, which spoils `table.numbers`."""
     options = plan.options
-    inputs = _inputs(table, plan, limits)
-    source = Binder(inputs, table.layout).bind(table)
     weights = _weights(table, options.weight_column, arrays)
     ids = table.cells(options.id_column) if options.id_column else None
     classes = _classes(table, options.label_column, arrays)
-
-    fitted, filled = _survey(source, inputs, plan, check)
-    if weights is not None:
-        fitted &= weights > 0
-    _require_rows(fitted)
-    encoder = _fit_encoder(table, plan, source, inputs, fitted, weights, check)
+    encoder, source, fitted, columns, warnings = _fit(table, plan, weights, limits, check)
+    check_centroids(arrays, len(encoder.features))
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
+    overwrite = overwrite and len(table.names) > _WIDEST_KEPT_MATRIX
     rows, kept = encoder.encode(source, overwrite=overwrite, weight=weight, check=check)
-    warnings = plan.warnings + notices.filled(filled)
     if kept is not None:
         _require_rows(fitted[kept])
         weights = None if weights is None else weights[kept]
@@ -72,30 +86,19 @@ def prepare(
         ids=ids,
         start=_start(encoder, arrays, weight),
         encoder=encoder,
-        columns=[
-            c.model_copy(update={"filled": filled[c.name]}) if c.name in filled else c
-            for c in plan.columns
-        ],
+        source=source,
+        columns=columns,
         warnings=warnings,
     )
 
 
-def _inputs(table: Table, plan: ColumnPlan, limits: Limits) -> list[Input]:
-    columns = {column.name: column for column in table.summary.columns}
-    inputs = [
-        Input(name=name, kind="date")
-        if columns[name].kind == "date"
-        else Input(name=name, code=columns[name].code)
-        for name in plan.named("feature")
-    ]
-    for name in plan.named("categorical"):
-        code = columns[name].code
-        values = [v for v in table.categories(name).names if code is None or v != f"{code:.15g}"]
-        inputs.append(Input(name=name, kind="category", categories=values, code=code))
-    if categorical := plan.named("categorical"):
-        # The summary of a large matrix has no distinct counts, so the plan could not tell.
-        check_encoded_size(table.rows, len(feature_names(inputs)), categorical, limits)
-    return inputs
+def describe_columns(
+    table: Table, plan: ColumnPlan, arrays: Arrays, limits: Limits
+) -> tuple[list[ColumnReport], list[Notice]]:
+    """What a job would say about the columns, without making its matrix."""
+    weights = _weights(table, plan.options.weight_column, arrays)
+    fitted = _fit(table, plan, weights, limits, lambda: None)
+    return fitted.columns, fitted.warnings
 
 
 def _weights(table: Table, column: str | None, arrays: Arrays) -> Values | None:
@@ -111,17 +114,77 @@ def _classes(table: Table, column: str | None, arrays: Arrays) -> Categories | N
     return table.categories(column) if column else None
 
 
-def _survey(
-    source: Source, inputs: list[Input], plan: ColumnPlan, check: Callable[[], None]
-) -> tuple[NDArray[np.bool_], dict[str, int]]:
-    """Which rows have the values to get a label, and the gaps among those rows by column."""
-    labelled, filled = np.ones(len(source.numbers), np.bool_), np.zeros(len(inputs), np.int64)
-    for rows in () if plan.complete else source.blocks(len(inputs)):
+def _fit(
+    table: Table,
+    plan: ColumnPlan,
+    weights: Values | None,
+    limits: Limits,
+    check: Callable[[], None],
+) -> _Fitted:
+    options, drafts = plan.options, _completed(table, plan, limits, check)
+    source = _read(table, drafts, check)
+    rows, filled = _survey(source, plan, check)
+    if weights is not None:
+        rows &= weights > 0
+    _require_rows(rows)
+    training = Training(
+        fitted=rows,
+        weights=None if weights is None else weights[rows],
+        scale=plan.scale,
+        log=set(options.log or ()),
+        alone=len(drafts) == 1,
+        check=check,
+    )
+    inputs = _fit_inputs(drafts, source, plan, training)
+    encoder = Encoder(
+        inputs=inputs,
+        columns=plan.selection.columns,
+        by_position=plan.by_position,
+        missing=options.missing,
+        cosine=options.metric == "cosine",
+        single=_is_single(table, inputs, plan),
+        id_column=options.id_column,
+        layout=table.layout,
+    )
+    warnings = plan.warnings + notices.filled(filled)
+    source = replace(source, steps=encoder.steps)
+    return _Fitted(encoder, source, rows, _reports(plan, inputs, filled), warnings)
+
+
+def _completed(
+    table: Table, plan: ColumnPlan, limits: Limits, check: Callable[[], None]
+) -> list[Input]:
+    drafts = []
+    for draft in plan.selection.inputs:
         check()
-        gaps = source.gaps(rows, source.read(rows, order="F"))
+        is_fitted = draft.name in plan.selection.inherited
+        drafts.append(draft if is_fitted else draft.completed(table, plan.scale))
+    if text := [draft.name for draft in drafts if isinstance(draft, Indicators)]:
+        # The plan only had an estimate.
+        check_encoded_size(table.rows, sum(len(d.dimensions) for d in drafts), text, limits)
+    return drafts
+
+
+def _read(table: Table, drafts: list[Input], check: Callable[[], None]) -> Source:
+    steps, cells = steps_for(drafts), []
+    for step in steps:
+        check()
+        cells.append(step.read(table, table.layout))
+    return Source(table, steps, cells)
+
+
+def _survey(
+    source: Source, plan: ColumnPlan, check: Callable[[], None]
+) -> tuple[Flags, dict[str, int]]:
+    """Which rows have the values to get a label, and the gaps among those rows by column."""
+    parts = source.parts
+    labelled, filled = np.ones(source.table.rows, np.bool_), np.zeros(len(parts), np.int64)
+    for rows in () if plan.complete else source.blocks(len(parts)):
+        check()
+        gaps = source.gaps(rows)
         labelled[rows] = usable(gaps, plan.options.missing)
         filled += (gaps & labelled[rows, None]).sum(axis=0)
-    return labelled, {inputs[place].name: int(filled[place]) for place in np.flatnonzero(filled)}
+    return labelled, {parts[j].name: int(filled[j]) for j in np.flatnonzero(filled)}
 
 
 def _require_rows(fitted: NDArray[np.bool_]) -> None:
@@ -132,62 +195,43 @@ def _require_rows(fitted: NDArray[np.bool_]) -> None:
         )
 
 
-def _fit_encoder(
-    table: Table,
-    plan: ColumnPlan,
-    source: Source,
-    inputs: list[Input],
-    fitted: NDArray[np.bool_],
-    weights: Values | None,
-    check: Callable[[], None],
-) -> Encoder:
-    options, features = plan.options, feature_names(inputs)
-    fill, offset, divisor = _fit(source, inputs, options.scale, fitted, weights, check)
-    big = table.rows * len(features) > BIG_CELLS
-    return Encoder(
-        inputs=inputs,
-        features=features,
-        fill=fill.tolist(),
-        offset=offset.tolist(),
-        divisor=plan.tiny_units or divisor.tolist(),
-        missing=options.missing,
-        cosine=options.metric == "cosine",
-        single=source.numbers.dtype == np.float32 and (big or table.layout.is_matrix),
-        id_column=options.id_column,
-        layout=table.layout,
-    )
+def _fit_inputs(
+    drafts: list[Input], source: Source, plan: ColumnPlan, training: Training
+) -> list[Input]:
+    inherited = plan.selection.inherited
+    if len(inherited) == len(drafts):
+        return drafts
+    pairs = zip(source.steps, source.cells, strict=True)
+    parts = {part.name: part for step, cells in pairs for part in step.fit(cells, training)}
+    divisors = dict(plan.tiny_units)
+    for group in plan.selection.shared_scales:
+        deviations = [part.deviation for name in group if isinstance(part := parts[name], Number)]
+        divisors |= dict.fromkeys(group, pooled_deviation(deviations))
+    parts |= {name: parts[name].model_copy(update={"divisor": d}) for name, d in divisors.items()}
+    return [
+        draft
+        if draft.name in inherited
+        else draft.assembled([parts[part.name] for part in draft.parts], training)
+        for draft in drafts
+    ]
 
 
-def _fit(
-    source: Source,
-    inputs: list[Input],
-    scale: str,
-    fitted: NDArray[np.bool_],
-    weights: Values | None,
-    check: Callable[[], None],
-) -> Values:
-    """Each feature's fill, offset and divisor, as three rows."""
-    everything = bool(fitted.all())
-    if scale == "none" and everything and weights is None and source.is_whole_matrix:
-        # Walking a big matrix by columns is slow, and only the means are needed.
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean = source.numbers.mean(axis=0, dtype=np.float64)
-        if np.isfinite(mean).all():
-            return np.array([mean, np.zeros_like(mean), np.ones_like(mean)])
-    weights = None if weights is None else weights[fitted]
-    step = max(1, _GROUP_CELLS // len(fitted))
-    parts = []
-    for start in range(0, len(inputs) - len(source.choices), step):
-        check()
-        values = source.read(slice(None), slice(start, start + step), order="F").T
-        values = values if everything else values.compress(fitted, axis=1)
-        parts.append(np.array(fit_scaling(values, weights, scale)))
-    sizes = [len(column.categories) for column in inputs if column.categories]
-    for choice, size in zip(source.choices, sizes, strict=True):
-        # One-hot features stay 0 or 1: scaled, a rare category would outweigh everything.
-        totals = np.bincount(choice[fitted] + 1, weights, minlength=size + 1)[1:]
-        parts.append(np.array([totals / (totals.sum() or 1), np.zeros(size), np.ones(size)]))
-    return np.hstack(parts)
+def _is_single(table: Table, inputs: list[Input], plan: ColumnPlan) -> bool:
+    """Whether the matrix is float32: as the data was, or to halve what many categories take."""
+    big = table.rows * sum(len(column.dimensions) for column in inputs) > BIG_CELLS
+    if big and plan.scale == "auto" and any(isinstance(c, Indicators) for c in inputs):
+        return True
+    has_dates = any(column.kind == "date" for column in inputs)
+    return table.numbers.dtype == np.float32 and not has_dates and (big or table.layout.is_matrix)
+
+
+def _reports(plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]) -> list[ColumnReport]:
+    updates: dict[str, dict[str, Any]] = {}
+    for column in inputs:
+        gaps = sum(filled.get(part.name, 0) for part in column.parts) if filled else 0
+        update = {"encoding": column.describe(), "filled": gaps}
+        updates |= dict.fromkeys([column.name, *column.columns], update)
+    return [c.model_copy(update=updates[c.name]) if c.name in updates else c for c in plan.columns]
 
 
 def _start(encoder: Encoder, arrays: Arrays, weight: float) -> Values | None:

@@ -1,23 +1,40 @@
 """Which columns steer the clustering, which serve another purpose, and why."""
 
 import re
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
 
 from driftmeans.errors import InvalidOption
+from driftmeans.features.encoders import Category, Input, MultiSelect, Ordered
 from driftmeans.options import Options
-from driftmeans.results.columns import ColumnReport, Role
+from driftmeans.results.columns import Role
 from driftmeans.tables import names
-from driftmeans.tables.schema import Column, TableSummary
+from driftmeans.tables.identifiers import why_identifier
+from driftmeans.tables.schema import Column, Layout, TableSummary
 from driftmeans.tables.table import EXACT_INTEGERS
 
 Verdict = tuple[Role, str]
 
+STEERING: tuple[Role, ...] = ("feature", "categorical")
+# The kinds that text can be, in the order in which they are tried, each with its reason.
+_TEXT_KINDS: dict[type[Ordered | MultiSelect | Category], str] = {
+    Ordered: "it holds answers that have an order",
+    MultiSelect: "it holds combinations of a few choices",
+    Category: "it holds values that recur",
+}
+_TEXT_KIND_NAMES = ("category", "ordered", "multi_select")
 _CLASS_NAMES = ("label", "class", "target")
+_CLUSTER = re.compile(
+    r"(k ?means )?clusters?( (id|no|number|labels?|name))?( \d+)?|k ?means( labels?)?"
+)
+_SEGMENT = re.compile(r"segment( (name|label))?")
 _OPTION_ROLES: dict[str, Role] = {
     "features": "feature",
     "categorical": "categorical",
+    "latitude_column": "feature",
+    "longitude_column": "feature",
     "ignore": "ignored",
     "id_column": "identifier",
     "label_column": "label",
@@ -26,6 +43,8 @@ _OPTION_ROLES: dict[str, Role] = {
 # An option may repeat a column from this earlier one, since it only says more about it.
 _COMPATIBLE = {
     "categorical": "features",
+    "latitude_column": "features",
+    "longitude_column": "features",
     "id_column": "ignore",
     "label_column": "ignore",
     "weight_column": "ignore",
@@ -38,51 +57,92 @@ def asked_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
     asked: dict[str, str] = {}
     for option in _OPTION_ROLES:
         value = getattr(options, option) or []
-        for name in [value] if isinstance(value, str) else value:
-            if name not in known:
-                raise _no_such_column(option, name, summary.layout.names)
-            earlier = asked.get(name, option)
-            if earlier not in (option, _COMPATIBLE.get(option)):
-                raise InvalidOption(
-                    f"Column {name!r} is named in both `{earlier}` and `{option}`. Choose one."
-                )
-            asked[name] = option
+        for given in [value] if isinstance(value, str) else value:
+            if given in summary.layout.vectors and option not in ("features", "ignore"):
+                raise InvalidOption(f"`{option}` names {given!r}, which holds lists of numbers.")
+            for name in [given] if given in known else columns_named(option, given, summary.layout):
+                earlier = asked.get(name, option)
+                if earlier not in (option, _COMPATIBLE.get(option)):
+                    raise InvalidOption(
+                        f"Column {given!r} is named in both `{earlier}` and `{option}`. Choose one."
+                    )
+                asked[name] = option
     return {name: (_OPTION_ROLES[by], f"named in `{by}`") for name, by in asked.items()}
 
 
-def _no_such_column(option: str, name: str, known: list[str]) -> InvalidOption:
+def columns_named(option: str, name: str, layout: Layout) -> list[str]:
+    """The column of that name, or the entries of the list column of that name."""
+    if name in layout.vectors or name in layout.names:
+        return layout.expand([name])
+    known = layout.sent_names
     if "," in name and all(part.strip() in known for part in name.split(",")):
         hint = f" To name several columns, repeat `{option}` for each."
     else:
         hint = names.suggestion(name, known)
-    return InvalidOption(
+    raise InvalidOption(
         f"`{option}` names {name!r}, which is not a column.{hint} "
         f"The columns are {names.listed(map(repr, known))}."
     )
 
 
 def assign_roles(
-    summary: TableSummary, options: Options, asked: dict[str, Verdict]
-) -> list[ColumnReport]:
-    verdicts: dict[str, Verdict]
-    if summary.layout.is_matrix:
-        verdicts = dict.fromkeys(summary.layout.names, ("feature", "a column of the matrix"))
-    else:
-        verdicts = {c.name: _infer(c, summary) for c in summary.columns}
-        verdicts |= _margin_notes(summary) | _earlier_results(summary.columns)
-    if options.features is not None:
-        unasked: Verdict = ("ignored", "not named in `features`")
+    summary: TableSummary,
+    options: Options,
+    asked: dict[str, Verdict],
+    before: Mapping[str, Input],
+    *,
+    infer_text: bool,
+) -> tuple[dict[str, Verdict], dict[str, Input]]:
+    """Each column's role, and a draft encoder for each text column whose kind was recognised.
+
+    `before` holds the inputs of the model that is matched, by column."""
+    verdicts = _inferred_roles(summary, options)
+    if options.features is not None or before:
+        why = (
+            "not named in `features`" if options.features is not None else "`match` does not use it"
+        )
+        unasked: Verdict = ("ignored", why)
         verdicts |= {name: unasked for name, (role, _) in verdicts.items() if role == "feature"}
+        infer_text = False
+    if options.features is None:
+        verdicts |= dict.fromkeys(before, ("feature", "`match` uses it"))
     verdicts |= asked
-    if options.features is None and not any(
-        role in ("feature", "categorical") for role, _ in verdicts.values()
-    ):
+    recognised: dict[str, Input] = {}
+    for column in summary.columns:
+        name, (role, why) = column.name, verdicts[column.name]
+        was_text = name in before and before[name].kind in _TEXT_KIND_NAMES
+        is_wanted = role == "feature" and (was_text or options.scale == "auto")
+        if is_wanted and was_text:
+            verdicts[name] = ("categorical", why)
+            if before[name].kind == "category":
+                continue
+        if (is_wanted or (role == "text" and infer_text)) and (
+            draft := _text_draft(column, summary)
+        ):
+            recognised[name] = draft.model_copy(update={"optional": role == "text"})
+            verdicts[name] = ("categorical", why if is_wanted else _TEXT_KINDS[type(draft)])
+    if options.features is None and not any(role in STEERING for role, _ in verdicts.values()):
         # One row, or many copies of it, can still make one cluster.
         only: Verdict = ("feature", "constant, but no other column can be used")
         verdicts |= {name: only for name, (role, _) in verdicts.items() if role == "constant"}
-    return [
-        ColumnReport(name=name, role=role, reason=why) for name, (role, why) in verdicts.items()
-    ]
+    return verdicts, recognised
+
+
+def _text_draft(column: Column, summary: TableSummary) -> Ordered | MultiSelect | Category | None:
+    if column.kind != "text" or column.distinct == 1:
+        return None
+    return next(filter(None, (kind.recognise(column, summary.rows) for kind in _TEXT_KINDS)), None)
+
+
+def _inferred_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
+    if summary.layout.is_matrix:
+        return dict.fromkeys(summary.layout.names, ("feature", "a column of the matrix"))
+    verdicts = {column.name: _infer(column, summary) for column in summary.columns}
+    verdicts |= _margin_notes(summary) | _earlier_results(summary.columns)
+    for entries in summary.layout.vectors.values() if options.scale == "auto" else ():
+        if any(verdicts[entry][0] == "feature" for entry in entries):
+            verdicts |= dict.fromkeys(entries, ("feature", "it holds lists of numbers"))
+    return verdicts
 
 
 def _infer(column: Column, summary: TableSummary) -> Verdict:
@@ -92,7 +152,7 @@ def _infer(column: Column, summary: TableSummary) -> Verdict:
         return "label", "its name marks it as true classes"
     if column.kind == "date" or _is_numeric_date(column):
         return "date", "it holds dates or times"
-    if reason := _why_identifier(column, summary):
+    if reason := why_identifier(column, summary):
         return "identifier", reason
     if column.kind == "text":
         return "text", "it holds text"
@@ -101,36 +161,10 @@ def _infer(column: Column, summary: TableSummary) -> Verdict:
     return "feature", "it holds numbers"
 
 
-def _why_identifier(column: Column, summary: TableSummary) -> str | None:
-    """Values alone never make an identifier: a measurement can be unique and sorted too."""
-    if column.name in summary.layout.index:
-        return "it is a saved row index"
-    if column.kind == "number" and not column.whole:
-        return None
-    is_first = column is summary.columns[0]
-    unique = column.distinct == summary.rows - column.missing
-    is_index = column.counter or (is_first and (unique or column.kind == "number"))
-    if names.names_a_saved_index(column.name) or (
-        is_index and column.name in summary.layout.unnamed
-    ):
-        return "it is a saved row index"
-    if names.names_an_id(column.name):
-        return "its name marks it as an identifier"
-    if (
-        unique
-        and (is_first or column.counter or column.kind == "text")
-        and names.may_name_an_id(column.name)
-    ):
-        return "its name and its values mark it as an identifier"
-    if column.padded and (unique or column.maximum >= 1000):
-        return "its leading zeros mark it as a code"
-    if is_first and column.name == "x1" and counts_rows(column) and summary.rows >= 20:
-        return "it has no name and numbers the rows"
-    return None
-
-
-def counts_rows(column: Column) -> bool:
-    return column.counter and column.minimum in (0, 1)
+def is_compact_date(column: Column) -> bool:
+    """Dates written as 20240131, which as numbers would jump at the end of each month."""
+    in_range = column.minimum >= 19_000_101 and column.maximum <= 21_001_231
+    return column.whole and in_range and _is_numeric_date(column)
 
 
 def _is_numeric_date(column: Column) -> bool:
@@ -169,12 +203,17 @@ def _margin_notes(summary: TableSummary) -> dict[str, Verdict]:
 
 
 def _earlier_results(columns: list[Column]) -> dict[str, Verdict]:
-    """The columns that /table adds. A `distance` with no `cluster` before it is a measurement."""
+    """What /table or another tool added. A `distance` or a `segment` counts only right after a
+    cluster, and a segment only if it has a name for each."""
     verdict: Verdict = ("result", "it is the result of an earlier clustering")
-    clusters = {c.name for c in columns if c.whole and re.fullmatch(r"cluster(_\d+)?", c.name)}
-    distances = {
-        after.name
-        for before, after in pairwise(columns)
-        if before.name in clusters and re.fullmatch(r"distance(_\d+)?", after.name)
+    results = {
+        column.name
+        for column in columns
+        if (column.whole or column.kind == "text") and _CLUSTER.fullmatch(names.words(column.name))
     }
-    return dict.fromkeys(clusters | distances, verdict)
+    for before, after in pairwise(columns) if results else ():
+        is_distance = re.fullmatch(r"distance(_\d+)?", after.name)
+        is_name = _SEGMENT.fullmatch(names.words(after.name)) and after.distinct == before.distinct
+        if before.name in results and (is_distance or is_name):
+            results.add(after.name)
+    return dict.fromkeys(results, verdict)

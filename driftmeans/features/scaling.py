@@ -1,5 +1,7 @@
 """Each feature's mean, offset and divisor. A weight counts as that many copies of its row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,6 +30,11 @@ def fit_scaling(values: Values, weights: Values | None, scale: str) -> tuple[Val
         spread = np.where(third > first, third - first, _deviation(values, mean, weights))
     varies = (highest - lowest > size * _ROUNDING) & (spread * unit > 0)
     return mean * unit, offset * unit, np.where(varies, spread * unit, 1.0)
+
+
+def pooled_deviation(deviations: Sequence[float]) -> float:
+    """The root mean square of several columns' standard deviations, or 1 if none varies."""
+    return float(np.hypot.reduce(np.divide(deviations, len(deviations) ** 0.5), initial=0)) or 1.0
 
 
 def _fill_gaps(values: Values, weights: Values | None) -> Values:

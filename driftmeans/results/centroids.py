@@ -4,10 +4,13 @@ from pydantic import BaseModel, Field
 
 
 class Scaling(BaseModel):
-    """A feature's scaled value is (value − offset) ÷ divisor."""
+    """A feature's scaled value is (value − offset) ÷ divisor. Where it is not, both are null."""
 
-    offset: list[float]
-    divisor: list[float]
+    offset: list[float | None]
+    divisor: list[float | None]
+    method: list[str] | None = Field(
+        default=None, description="For each feature, how it is scaled, in words."
+    )
 
 
 class Centroids(BaseModel):

@@ -69,7 +69,7 @@ def test_a_cluster_of_one_row_borrows_the_usual_limit():
 @pytest.mark.parametrize(
     "damage",
     [
-        {"version": 2},
+        {"version": 0},
         {"clusters": [0, 0]},
         {"clusters": [0, -1]},
         {"next_cluster": 1},

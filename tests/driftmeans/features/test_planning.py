@@ -22,7 +22,7 @@ ROWS = [[0, 1], [2, 3], [4, 5]]
         (ROWS, {"weights": [1, 0, 0], "k": 2}, "only 1 rows have a weight"),
         ("v,w\n1,1\n2,-1\n", {"weight_column": "w"}, "not negative"),
         ("v,w\n1,1\n2,\n", {"weight_column": "w"}, "Row 2, column 'w' has no weight"),
-        ("v,day\n1,31/01/2024\n2,01/02/2024\n", {"features": ["day"]}, "2024-12-31"),
+        ("v,day\n1,03/01/2024\n2,01/02/2024\n", {"features": ["day"]}, "ambiguous"),
     ],
 )
 def test_data_that_cannot_work_is_refused_at_submission(data, options, cause):

@@ -31,14 +31,16 @@ def test_filling_and_scaling_agree_with_scikit_learn(gappy, scale):
     assert [column.filled for column in found.columns] == [0, 29, 0, 0]
 
 
-@pytest.mark.parametrize("scale", SCALERS)
+@pytest.mark.parametrize("scale", [*SCALERS, "auto"])
 def test_a_weight_is_that_many_copies_of_its_row(gappy, scale):
     weights = np.arange(len(gappy)) % 4
     gappy[0] = 1e100
     weighted = prepared(npy(gappy), scale=scale, weights=weights.tolist()).encoder
     repeated = prepared(npy(gappy.repeat(weights, axis=0)), scale=scale).encoder
-    for part in ("fill", "offset", "divisor"):
-        assert getattr(weighted, part) == pytest.approx(getattr(repeated, part))
+    for ours, theirs in zip(weighted.inputs, repeated.inputs, strict=True):
+        assert (ours.floor, ours.ceiling) == pytest.approx((theirs.floor, theirs.ceiling))
+        for part in ("fill", "offset", "divisor"):
+            assert getattr(ours, part) == pytest.approx(getattr(theirs, part))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,9 @@ def test_values_too_small_to_square_are_rescaled_exactly():
 
 @pytest.mark.parametrize("scale", SCALERS)
 def test_a_constant_in_a_matrix_is_not_scaled_up(scale):
-    assert prepared([[0, 0.3], [1, 0.1 + 0.2], [5, 0.3]], scale=scale).encoder.divisor[1] == 1
+    assert (
+        prepared([[0, 0.3], [1, 0.1 + 0.2], [5, 0.3]], scale=scale).encoder.inputs[1].divisor == 1
+    )
 
 
 def test_rows_without_a_label_keep_their_place():
@@ -93,7 +97,9 @@ def test_cosine_rows_have_unit_length_and_a_row_of_zeros_has_no_label():
 
 
 def test_categories_are_one_hot_and_a_missing_one_gets_the_shares():
-    found = prepared("c,n,v\nb,10,1\na,9,1\n b,10,3\nNA,9,3\n", categorical=["c", "n"])
+    found = prepared(
+        "c,n,v\nb,10,1\na,9,1\n b,10,3\nNA,9,3\n", categorical=["c", "n"], scale="standard"
+    )
     assert found.encoder.features == ["v", "c=a", "c=b", "n=9", "n=10"]
     assert found.rows[[0, 3]].tolist() == [[-1, 0, 1, 0, 1], [1, 1 / 3, 2 / 3, 1, 0]]
 

@@ -36,7 +36,7 @@ UNIQUE = [(row * 7919) % 1009 for row in range(N)]
         ("day", ["31.01.2024", "1 Feb 2024"] * 12, "date"),
         ("order_date", [20240131, 20240201] * 12, "date"),
         ("created_at", [1_700_000_000 + value for value in UNIQUE], "date"),
-        ("city", ["Lima", "Oslo"] * 12, "text"),
+        ("city", ["Lima", "Oslo"] * 12, "categorical"),
         ("nothing", [None, "NA"] * 12, "empty"),
         ("same", [7, None] * 12, "constant"),
         ("rounded", [0.3, 0.1 + 0.2] * 12, "constant"),
@@ -80,18 +80,18 @@ def test_the_resolved_options_say_what_was_inferred():
         "Class",
         ["v"],
     )
-    assert (options.scale, options.delimiter, options.decimal) == ("standard", ";", ",")
+    assert (options.scale, options.delimiter, options.decimal) == ("auto", ";", ",")
 
 
 def test_the_warnings_sum_up_what_was_set_aside_or_is_in_doubt():
-    said = warnings(records(id=UNIQUE, kunde=range(N), v=VARIED, city=["Lima"] * N))
+    said = warnings(records(id=UNIQUE, step=range(N), v=VARIED, city=["Lima"] * N))
     assert "'id' (identifier), 'city' (text)" in said["columns-set-aside"]
-    assert "'kunde'" in said["possible-identifier"]
+    assert "'step'" in said["possible-identifier"]
     assert "scale=none" in said["standardised"]
 
 
 def test_constant_columns_are_used_when_there_is_nothing_else():
-    assert prepared("a,b\n1,2\n", k=1).encoder.offset == [1, 2]
+    assert prepared("a,b\n1,2\n", k=1).encoder.scaling().offset == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,111 @@
+"""A column in which each row has one of several unordered values."""
+
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import Field
+
+from driftmeans.features.encoders.base import Block, Flags, Training
+from driftmeans.features.encoders.indicators import (
+    MOST_REMEMBERED,
+    MOST_VALUES,
+    Indicators,
+    count_common,
+)
+from driftmeans.options.columns import Scale
+from driftmeans.tables.categories import MISSING, OTHER, categorise, commonest
+from driftmeans.tables.schema import Column, Layout
+from driftmeans.tables.table import Table
+
+Codes = NDArray[np.int32]
+
+_FREE_TEXT_VALUES, _FREE_TEXT_WORDS, _FREE_TEXT_LENGTH = 20, 4, 30
+
+
+class Category(Indicators):
+    """A column of unordered values. A rare or unseen one is 0 in all of its features."""
+
+    kind: Literal["category"] = "category"
+    codes: list[float] = Field(default_factory=list, description="Numbers that stand for missing.")
+
+    @classmethod
+    def recognise(cls, column: Column, rows: int) -> Self | None:
+        """Text is a category if its values recur. Names, codes and sentences mostly do not."""
+        present, distinct = rows - column.missing, column.distinct or rows
+        if 2 * distinct > present:
+            return None
+        if column.common is None:  # A dataset of format 1 has no counts.
+            return cls(name=column.name, categories=[]) if distinct <= MOST_VALUES else None
+        values, counts = zip(*column.common, strict=True)
+        kept = count_common(counts, present)
+        if 4 * sum(counts[:kept]) < present or _are_sentences(values):
+            return None
+        return cls(name=column.name, categories=list(values[:kept]))
+
+    def completed(self, table: Table, scale: Scale) -> Self:
+        """With `scale=auto`, only as many values get a feature as the draft has."""
+        rare: list[str] | None = []
+        if scale == "auto":
+            ranked, distinct = commonest(table.text(self.name), MOST_REMEMBERED)
+            kept = len(self.categories) or MOST_VALUES
+            names = _plain_names(ranked["value"][:kept])
+            if distinct > kept:
+                rest = [name for name in _plain_names(ranked["value"][kept:]) if name not in names]
+                rare = rest if distinct <= MOST_REMEMBERED else None
+        else:
+            names = table.categories(self.name).names
+        categories = [name for name in names if name not in self._missing_names]
+        return self.model_copy(update={"categories": categories, "rare": rare})
+
+    @property
+    def _missing_names(self) -> list[str]:
+        return [f"{code:.15g}" for code in self.codes]
+
+    def read(self, table: Table, trained_on: Layout) -> Codes:
+        """Each row's index in `known`, or MISSING, or OTHER."""
+        codes = table.category_codes(self.name, self.known + self._missing_names)
+        codes[codes >= len(self.known)] = MISSING
+        return codes
+
+    def fit(self, cells: Codes, training: Training) -> list[Self]:
+        size = len(self.categories)
+        totals = np.bincount(cells[training.fitted] - OTHER, training.weights, size - OTHER)
+        present = totals[-OTHER:].sum() + totals[0]
+        shares = totals[-OTHER : size - OTHER] / (present or 1)
+        return [self.model_copy(update={"shares": shares.tolist()})]
+
+    def gaps(self, cells: Codes, rows: slice) -> Flags:
+        return np.asarray(cells[rows, None] == MISSING)
+
+    def encode(self, cells: Codes, rows: slice) -> Block:
+        codes = cells[rows]
+        values = np.zeros((len(codes), len(self.categories)))
+        hits = np.flatnonzero((codes >= 0) & (codes < len(self.categories)))
+        values[hits, codes[hits]] = self.stretch
+        gaps = codes == MISSING
+        if self.shares and gaps.any():
+            values[gaps] = np.multiply(self.shares, self.stretch)
+        return Block(values, gaps[:, None])
+
+    def unfamiliar(self, cells: Codes, rows: slice) -> Flags:
+        return np.asarray((cells[rows, None] == OTHER) & (self.rare is not None))
+
+    def _describe(self) -> str:
+        which = "its" if self.rare == [] else "the commonest"
+        count = len(self.categories)
+        return f"A category: each of {which} {count:,} values is a 0/1 feature." + (
+            self._describe_rare()
+        )
+
+
+def _plain_names(spellings: pl.Series) -> list[str]:
+    return categorise(spellings).names
+
+
+def _are_sentences(values: tuple[str, ...]) -> bool:
+    """Many different values that are long. A few long ones are the set answers to a question."""
+    words, length = sum(len(value.split()) for value in values), sum(map(len, values))
+    is_long = words > _FREE_TEXT_WORDS * len(values) or length > _FREE_TEXT_LENGTH * len(values)
+    return len(values) > _FREE_TEXT_VALUES and is_long

@@ -1,0 +1,202 @@
+"""Choose a column's transform from the shape of its values. No rule looks at another column.
+
+Each `fit_` function returns the fields of a `Transform`. A weight counts as copies of its row.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from driftmeans.features.scaling import Values, fit_scaling
+from driftmeans.features.transform import Curve
+
+# Standard deviations from the mean, beyond which a value is held back.
+LIMIT = 3
+# Holding values back is worth it if it takes this share off the variance. A bell curve loses 0.5%.
+FAR_VARIANCE = 0.05
+# A tail is long from this skewness on, which is that of an exponential distribution.
+LONG_SKEWNESS = 2
+# The same for two tails, by kurtosis. A bell curve has 3, and an exponential distribution 9.
+LONG_KURTOSIS = 15
+# Values this many standard deviations out do not count towards the standard deviation.
+STRAY = 6
+_SAMPLE = 20_000
+
+
+def fit_automatically(values: Values, weights: Values | None, *, may_tame: bool) -> dict[str, Any]:
+    """What `scale=auto` does with one column."""
+    values, weights = _present(values, weights)
+    if not len(values):
+        return {}
+    mean, deviation = _moments(values, weights)
+    standard = {"scale": "standard", "fill": mean, "offset": mean, "divisor": deviation or 1.0}
+    if not deviation:
+        return standard
+    lowest, highest = float(values.min()), float(values.max())
+    if not ((values > lowest) & (values < highest)).any():
+        # Two categories lie √2 apart, and so, on average, do two values of a standardised column.
+        return standard | {"scale": "flag", "divisor": (highest - lowest) / math.sqrt(2)}
+    if not _has_far_values(values, weights, mean, deviation):
+        return standard
+    sample = _sorted_sample(values, weights)
+    if _has_far_group((sample - mean) / deviation):
+        return standard
+    curve = _curve_for_tail(sample, lowest, highest) if may_tame else None
+    return _fit_limited(values, weights, sample, curve)
+
+
+def fit_logarithm(values: Values, weights: Values | None, scale: str) -> dict[str, Any]:
+    """What `log` does. A column with zeros or negative values gets asinh, which allows them."""
+    present, _ = _present(values, weights)
+    floor = None
+    if len(present) and present.min() / 10 > 0:
+        # New data may hold a 0, which then counts as much less than any training value.
+        curve, floor = Curve(function="log"), float(present.min()) / 10
+    else:
+        sizes = np.abs(present[present != 0])
+        unit = float(np.quantile(sizes, 0.05, method="lower")) if len(sizes) else 1.0
+        curve = Curve(function="asinh", unit=unit)
+    scale = "standard" if scale == "auto" else scale
+    mean, offset, divisor = fit_scaling(curve.apply(values)[None], weights, scale)
+    return {
+        **{"scale": scale, "fill": curve.undo(mean).item(), "floor": floor, "curve": curve},
+        **{"offset": offset.item(), "divisor": divisor.item()},
+    }
+
+
+def _fit_limited(
+    values: Values, weights: Values | None, sample: Values, curve: Curve | None
+) -> dict[str, Any]:
+    """Standardise after the curve, and hold back what still lies far out, unless it is a group."""
+    bent, sample = (curve.apply(values), curve.apply(sample)) if curve else (values, sample)
+    mean, deviation = _moments(bent, weights)
+    fit: dict[str, Any] = {"scale": "standard", "curve": curve}
+
+    def in_data_units(value: float) -> float:
+        return float(curve.undo(np.array(value))) if curve else value
+
+    far = deviation and _has_far_values(bent, weights, mean, deviation)
+    if far and not (curve and _has_far_group((sample - mean) / deviation)):
+        mean, deviation = _moments_without_strays(bent, weights, mean, deviation)
+        if bent.min() < (floor := mean - LIMIT * deviation):
+            fit["floor"] = in_data_units(floor)
+        if bent.max() > (ceiling := mean + LIMIT * deviation):
+            fit["ceiling"] = in_data_units(ceiling)
+    return fit | {"fill": in_data_units(mean), "offset": mean, "divisor": deviation or 1.0}
+
+
+def _present(values: Values, weights: Values | None) -> tuple[Values, Values | None]:
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values, weights
+    return values[~gaps], None if weights is None else weights[~gaps]
+
+
+def _moments(values: Values, weights: Values | None) -> tuple[float, float]:
+    """The mean and the standard deviation, which is 0 if the values differ only by rounding."""
+    lowest, highest = float(values.min()), float(values.max())
+    size = max(-lowest, highest)
+    if highest - lowest <= size * 4 * np.finfo(np.float64).eps:
+        return lowest, 0.0
+    # Dividing by a power of two is exact, and keeps squares from overflowing or vanishing.
+    unit = math.ldexp(1, math.frexp(size)[1] - 1)
+    values = values / unit
+    mean = _mean(values, weights)
+    values -= mean
+    return mean * unit, math.sqrt(_mean(np.square(values, out=values), weights)) * unit
+
+
+def _mean(values: Values, weights: Values | None) -> float:
+    if weights is None:
+        return float(values.sum()) / len(values)
+    return float((values * weights).sum() / weights.sum())
+
+
+def _moments_without_strays(
+    values: Values, weights: Values | None, mean: float, deviation: float
+) -> tuple[float, float]:
+    """One mistyped value inflates the deviation, which would leave the others no room to differ."""
+    for _ in range(3):
+        near = np.abs(values - mean) <= STRAY * deviation
+        if near.all():
+            break
+        values, weights = values[near], None if weights is None else weights[near]
+        moments = _moments(values, weights)
+        if (
+            not moments[1]
+            or _mean(np.asarray(values == np.median(values), np.float64), weights) > 0.5
+        ):
+            break
+        mean, deviation = moments
+    return mean, deviation
+
+
+def _has_far_values(values: Values, weights: Values | None, mean: float, deviation: float) -> bool:
+    excess = np.square((values - mean) / deviation)
+    excess -= LIMIT**2
+    return _mean(np.maximum(excess, 0, out=excess), weights) > FAR_VARIANCE
+
+
+def _sorted_sample(values: Values, weights: Values | None) -> Values:
+    """All the values, each as often as its weight says, or an even sample if those are too many."""
+    total = len(values) if weights is None else float(weights.sum())
+    count = min(max(len(values), round(min(total, _SAMPLE))), _SAMPLE)
+    if weights is None and count == total:
+        return np.sort(values)
+    # A fixed stride could fall in step with a pattern in the rows.
+    within = np.random.default_rng(0).random(count) if count == _SAMPLE else 0.5
+    places = (np.arange(count) + within) * (total / count)
+    rows = places.astype(np.intp) if weights is None else np.searchsorted(weights.cumsum(), places)
+    return np.sort(values[np.minimum(rows, len(values) - 1)])
+
+
+def _curve_for_tail(ordered: Values, lowest: float, highest: float) -> Curve | None:
+    """A curve that is straight among the usual values, if there is a long tail.
+
+    The most extreme values are left out of the judgement, since a stray one is no tail."""
+    trim = math.ceil(len(ordered) / 1000) if len(ordered) >= 100 else 0
+    inner = ordered[trim : len(ordered) - trim]
+    mean, deviation = _moments(inner, None)
+    if not deviation:
+        return None
+    scores = (inner - mean) / deviation
+    squares = scores * scores
+    skewness, kurtosis = _mean(squares * scores, None), _mean(squares * squares, None)
+    if abs(skewness) <= LONG_SKEWNESS and kurtosis <= LONG_KURTOSIS:
+        return None
+    origin = float(inner[len(inner) // 2])
+    if abs(skewness) > LONG_SKEWNESS:
+        origin = float(inner[0] if skewness > 0 else inner[-1])
+    distances = np.abs(inner - origin)
+    unit = float(np.median(distances[distances > 0]))
+    fits = math.isfinite((highest - lowest) / unit)
+    return Curve(function="asinh", origin=origin, unit=unit) if fits else None
+
+
+def _has_far_group(scores: Values) -> bool:
+    """Whether the far values at either end of these sorted standard scores are a hump of their own.
+
+    A tail thins out all the way. Towards a hump, the values first thin out and then get denser."""
+    return _ends_in_hump(scores) or _ends_in_hump(-scores[::-1])
+
+
+def _ends_in_hump(scores: Values) -> bool:
+    count, first_far = len(scores), int(np.searchsorted(scores, LIMIT))
+    bulk, far = scores[:first_far], scores[first_far:]
+    if not len(far) or not len(bulk):
+        return False
+    start, top = bulk[len(bulk) // 2], far[len(far) // 2]
+    # Beside one value that nearly all rows share, any other is a rare flag and not a group.
+    if np.count_nonzero(bulk == start) > 0.9 * len(bulk):
+        return False
+    width = (top - start) / 4
+    steps = np.diff(scores)
+    # Between two neighbouring whole numbers there is always a valley.
+    if width < steps[steps > 0].min():
+        return False
+    centres = start + (top - start) * np.array([1, 0.5, 0.625])
+    ends = np.searchsorted(scores, [centres - width / 2, centres + width / 2])
+    peak, *valleys = (ends[1] - ends[0]).tolist()
+    enough = max(min(5, count / 50), 2, count / 1000, len(far) / 3)
+    return bool(peak >= enough and peak > 4 * min(valleys))
