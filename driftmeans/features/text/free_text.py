@@ -1,0 +1,82 @@
+"""Which columns hold free text, and whether that is a table's main content."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from driftmeans.features.text.markup import plain_text
+from driftmeans.features.text.terms import UNSPACED
+from driftmeans.tables.schema import Column
+
+# Fewer different texts are a category's values, such as the set answers to a question.
+_MIN_DISTINCT = 9
+_MIN_WORDS = 3
+# Names, addresses and titles are short, and most of their words have a capital.
+_LONGEST_NAME = 7
+_MIN_LOWER_CASE = 0.4
+_MIN_LETTERS = 0.6  # as a share of all characters but spaces
+
+# The words a row that text needs to outweigh another column.
+_WORDS_A_MEASUREMENT, _WORDS_A_CATEGORY = 4, 1
+_MOST_LEVELS = 10  # Numbers with no more values, such as a rating, count as a category.
+
+_CONTENT = re.compile(
+    r"text|body|message|content|review|ticket|feedback|complaint|question|answer|response"
+    r"|subject|title|headline|summary|abstract|article|description|tweet|post\b|verbatim",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(
+    r"remark|(?<![a-z])notes?(?![a-z])|memo\b|annotation|bemerk|observa", re.IGNORECASE
+)
+_LABELS = re.compile(r"(?<![a-z])(?:name|address|street|author)|name$", re.IGNORECASE)
+
+
+def words_in_a_text(column: Column) -> float:
+    """The mean over the column's commonest values, or 0 if they are not free text."""
+    if column.kind != "text" or not column.common or _LABELS.search(column.name):
+        return 0
+    texts = plain_text(pl.Series([value for value, _ in column.common]))
+
+    def count(pattern: str) -> float:
+        return float(texts.str.count_matches(pattern).sum()) / len(texts)
+
+    # Where there are no spaces, two characters are about a word.
+    unspaced = count(f"[{UNSPACED}]") / 2
+    spaced = rf"(?:^|\s)[^\s\p{{L}}\d]*[\p{{L}}--{UNSPACED}]"
+    words, capitalised = unspaced + count(spaced), count(r"(?:^|\s)\p{Lu}")
+    is_named = bool(_CONTENT.search(column.name))
+    is_prose = is_named or words > _LONGEST_NAME or capitalised <= (1 - _MIN_LOWER_CASE) * words
+    is_letters = count(r"[\p{L}\p{M}]") >= _MIN_LETTERS * count(r"\S")
+    is_long = words >= (_MIN_WORDS - 1 if is_named else _MIN_WORDS)
+    return words if is_prose and is_letters and is_long else 0
+
+
+def main_text(candidates: Sequence[Column], others: Sequence[Column], rows: int) -> list[str]:
+    """The columns of free text, if they say more than the `others` that could steer.
+
+    `candidates` may be among `others`, as a category or a list of choices.
+    """
+    words = {column.name: words_in_a_text(column) for column in candidates if _varies(column, rows)}
+    texts = [column for column in candidates if words.get(column.name)]
+    others = [column for column in others if not words.get(column.name)]
+    said = sum(words[c.name] * (1 - c.missing / rows) * _prominence(c.name) for c in texts)
+    measurements = sum(c.kind == "number" and _is_continuous(c, rows) for c in others)
+    # Each further measurement makes it likelier that the table is about them.
+    needed = _WORDS_A_MEASUREMENT * measurements**1.5
+    needed += _WORDS_A_CATEGORY * (len(others) - measurements)
+    is_filled = any(2 * column.missing <= rows for column in texts)
+    return [column.name for column in texts] if not others or (is_filled and said >= needed) else []
+
+
+def _varies(column: Column, rows: int) -> bool:
+    distinct = column.distinct or 0
+    return distinct >= _MIN_DISTINCT or 2 * distinct > rows - column.missing
+
+
+def _is_continuous(column: Column, rows: int) -> bool:
+    return not column.whole or (column.distinct or rows) > min(_MOST_LEVELS, rows // 2)
+
+
+def _prominence(name: str) -> float:
+    return 0.25 if _ASIDE.search(name) else 2 if _CONTENT.search(name) else 1

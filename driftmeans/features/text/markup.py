@@ -1,0 +1,33 @@
+"""Take out of a text what its writer would not read aloud: tags, entities and addresses."""
+
+import html
+
+import polars as pl
+
+# Characters of a text that count. Its start says what it is about.
+MAX_CHARACTERS = 20_000
+# An email's styles can be several times as long as its text.
+_MAX_WITH_MARKUP = 10 * MAX_CHARACTERS
+
+_ENTITY = r"&#?[0-9A-Za-z]{2,8};"
+_TAGS = (
+    r"(?is)<(?:style|script)\b.*?</(?:style|script)>|<!--.*?-->|<[/!?]?[a-z][^<>]*>"
+    r"|\[/?(?:[biu]|url|img|quote|code|color|size|list)(?:=[^\]]*)?\]"
+)
+_LINK = r"(?:https?://|www\.)[!-~]+"
+_EMAIL = r"[0-9A-Za-z._+-]+@[0-9A-Za-z-]+\.[0-9A-Za-z.-]+"
+
+
+def plain_text(texts: pl.Series) -> pl.Series:
+    """The texts without markup, links and email addresses, and cut to `MAX_CHARACTERS`."""
+    texts = _unescape(texts.str.slice(0, _MAX_WITH_MARKUP))
+    for pattern in (_TAGS, _LINK, _EMAIL):
+        texts = texts.str.replace_all(pattern, " ")
+    return texts.str.strip_chars().str.slice(0, MAX_CHARACTERS)
+
+
+def _unescape(texts: pl.Series) -> pl.Series:
+    escaped = texts.str.contains(_ENTITY).arg_true()
+    if escaped.is_empty():
+        return texts
+    return texts.scatter(escaped, [html.unescape(text) for text in texts.gather(escaped)])

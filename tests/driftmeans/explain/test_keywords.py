@@ -1,0 +1,41 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from driftmeans.explain.keywords import find_keywords
+from tests.texts import tickets, topic_words
+
+
+def keywords_of(texts, clusters, k=None):
+    shares = np.bincount(clusters, minlength=k or 0) / len(clusters)
+    found = find_keywords(pl.Series(texts), np.array(clusters), shares, lambda: None)
+    return [[keyword.text for keyword in keywords] for keywords in found.by_cluster]
+
+
+@pytest.mark.parametrize("language", ["english", "german", "chinese", "japanese"])
+def test_keywords_are_whole_words_of_the_topic(language):
+    found = keywords_of(*tickets(300, language))
+    for keywords, words in zip(found, topic_words(language), strict=True):
+        assert len(keywords) >= 4
+        assert set(keywords[:4]) <= set(map(str.lower, words))
+
+
+def test_a_phrase_takes_the_place_of_its_words():
+    billing, *_ = keywords_of(*tickets())
+    assert billing[0] == "credit card"
+    assert not {"credit", "card"} & set(billing)
+
+
+def test_a_phrase_may_negate_but_never_crosses_a_full_stop():
+    texts = ["It is not working. Screen", "The thing's not working. Screen!", "top up", "to top up"]
+    assert keywords_of(texts, [0, 0, 1, 1]) == [["screen", "not working"], ["top up"]]
+
+
+def test_what_all_clusters_say_is_no_keyword_unless_there_is_one_cluster():
+    texts = ["acme bill", "acme: bill", "acme login", "acme: login"]
+    assert keywords_of(texts, [0, 0, 1, 1]) == [["bill"], ["login"]]
+    assert keywords_of(texts, [0, 0, 0, 0])[0][0] == "acme"
+
+
+def test_clusters_with_no_words_have_no_keywords():
+    assert keywords_of(["???", "", "👍 12"], [0, 0, 1], k=3) == [[], [], []]
