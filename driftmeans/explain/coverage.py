@@ -20,7 +20,7 @@ from driftmeans.explain.rule_search import (
 from driftmeans.explain.variables import Variable
 from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 
 _BLOCK_ROWS = 1024
@@ -53,7 +53,7 @@ def precision_and_recall(
         cells = np.array([variable.read(rows) for variable in variables])
         counted[i] = _count(cells, copies, blocks, rules)
 
-    spread(count, len(chunks), control.threads)
+    run_parallel(count, len(chunks), control.threads)
     hits, covered = sum(counted[1:], counted[0])
     # Fractional weights, added up in two orders, may differ by rounding.
     recall = np.minimum(hits / np.where(groups.mass > 0, groups.mass, 1), 1)

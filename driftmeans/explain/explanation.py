@@ -74,9 +74,10 @@ def explain(
         for j, shares in profiles.shares.items()
         if (name := profiles.variables[j].name) in texts
     }
-    centroids = encoder.to_data_units(groups.centroids)
-    # Undoing the offset would leave 1e-17 where a whole cluster holds 0.
-    centroids[np.abs(centroids) < 8 * np.spacing(np.abs(encoder.offset))] = 0
+    centroids = prepared.cluster_means(groups.labels, groups.centroids)
+    # A place has one dimension more than it has features, and that one means nothing to a reader.
+    features = set(encoder.features)
+    contrast[:, [name not in features for name in encoder.dimensions]] = 0
 
     def profile(c: int) -> ClusterProfile:
         control.check()
@@ -93,7 +94,7 @@ def explain(
             mean_distance=groups.reaches[c],
             silhouette=by_cluster[c] if by_cluster is not None and groups.shares[c] else None,
             centroid=centroid,
-            distinguishing_features=traits(contrast[c], encoder.features),
+            distinguishing_features=traits(contrast[c], encoder.dimensions),
             common_values={name: values[c] for name, values in common.items()},
             nearest_rows=_near_rows(distances[c].nearest, groups, prepared),
             profile=segments.entries[c],

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from driftmeans.explain.profiles import Profiles, excess
 from driftmeans.explain.variables import Variable
-from driftmeans.explain.wording import iso_date, number, shorten
+from driftmeans.explain.wording import number, shorten
 
 # In standard deviations from the other rows: worth a "slightly", and worth saying outright.
 SLIGHT, CLEAR = 0.25, 0.5
@@ -32,6 +32,8 @@ class Phrase(NamedTuple):
 
 def phrase(profiles: Profiles, cluster: int, j: int, strength: float) -> Phrase | None:
     variable = profiles.variables[j]
+    if variable.kind == "ordered":
+        return _ordered_phrase(profiles, cluster, j, abs(strength))
     if j in profiles.shares:
         return _category_phrase(profiles, cluster, j, strength)
     ranks, place = profiles.ranks, profiles.places[j]
@@ -54,7 +56,7 @@ def phrase(profiles: Profiles, cluster: int, j: int, strength: float) -> Phrase 
         share = ranks.mean[cluster, place]
         words = "less often {}" if level == low else "{}" if share > 0.5 else "more often {}"
         return Phrase(j, strength * min(1, 2 * share if level == high else 0.5), words, words)
-    if variable.holds_years:
+    if variable.holds_years or variable.holds_times:
         level = {low: "early", high: "late"}.get(level, level)
     return Phrase(j, strength, f"{level} {{}}", f"{degree}{level} {{}}")
 
@@ -68,13 +70,26 @@ def typical_value(profiles: Profiles, cluster: int, j: int, digits: int) -> Phra
     elif (median := float(profiles.ranks.median[cluster, profiles.places[j]])) != median:
         words = None
     elif variable.kind == "date":
-        words = f"{{}} near {iso_date(round(median))}"
+        steps_a_day = 24 * 60 if variable.holds_times else 1
+        words = f"{{}} near {variable.moment(round(median * steps_a_day) / steps_a_day)}"
     else:
         median -= 360 * (variable.kind == "longitude" and median > 180)
         if digits < 4 and abs(median) >= 10**digits and not variable.holds_years:
             median = float(f"{median:.{digits}g}")
         words = f"{{}} near {number(median, digits=digits, year=variable.holds_years)}"
     return None if words is None else Phrase(j, 0, words, words)
+
+
+def _ordered_phrase(profiles: Profiles, cluster: int, j: int, strength: float) -> Phrase | None:
+    """By the answer in the middle, since `high` would not say which end of the scale is meant."""
+    median = profiles.median_answer(cluster, j)
+    if strength < SLIGHT or median is None:
+        return None
+    if median == profiles.median_answer(-1, j):
+        # The median says nothing here, but the answers that stand out may.
+        found = profiles.shares[j].over_represented[cluster]
+        return _category_phrase(profiles, cluster, j, strength) if found else None
+    return Phrase(j, strength, f"{{}} {_literal(median)}", f"{{}} typically {_literal(median)}")
 
 
 def _category_phrase(profiles: Profiles, cluster: int, j: int, strength: float) -> Phrase | None:
@@ -92,6 +107,8 @@ def _category_phrase(profiles: Profiles, cluster: int, j: int, strength: float) 
     if _is_yes_or_no(variable):
         words = "{}" if value.lower() in _YES else "not {}"
         return Phrase(j, strength, hedge + words, often + words)
+    if variable.kind == "multi_select":
+        return Phrase(j, strength, f"{{}} {hedge}{value}", f"{{}} {often}includes {value}")
     return Phrase(j, strength, f"{{}} {hedge}{value}", f"{{}} {often}{value}")
 
 

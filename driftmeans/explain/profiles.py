@@ -10,7 +10,6 @@ import numpy as np
 from driftmeans.explain.ranks import RankSummary, summarise_ranks
 from driftmeans.explain.shares import ValueShares, value_shares
 from driftmeans.explain.variables import Variable
-from driftmeans.explain.wording import iso_date
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.sampling import Sample, sample
@@ -18,6 +17,7 @@ from driftmeans.results.clusters import (
     CategoryProfile,
     ColumnProfile,
     NumberProfile,
+    OrderedProfile,
     OverRepresented,
     Quartiles,
 )
@@ -37,8 +37,8 @@ class Profiles:
     cluster_shares: Floats
     drawn: Sample  # the rows behind `ranks`
     ranks: RankSummary
-    places: dict[int, int]  # where each numeric column stands in `ranks`
-    shares: dict[int, ValueShares]  # for each other column
+    places: dict[int, int]  # where each column that has an order stands in `ranks`
+    shares: dict[int, ValueShares]  # for each column of categories or answers
 
     @property
     def sample_size(self) -> int | None:
@@ -47,13 +47,13 @@ class Profiles:
     @cached_property
     def strengths(self) -> Floats:
         """By cluster and column: standard deviations between the cluster and the other rows.
-        Numbers have a sign. Categories count by the value that stands out most."""
+        Whatever has an order has a sign. Categories count by the value that stands out most."""
         found = np.zeros((len(self.cluster_shares), len(self.variables)))
-        found[:, list(self.places)] = self.ranks.contrast[:-1]
         for j, shares in self.shares.items():
             found[:, j] = [
                 max(map(excess, values), default=0) for values in shares.over_represented
             ]
+        found[:, list(self.places)] = self.ranks.contrast[:-1]
         return found / np.maximum(1 - self.cluster_shares, 1e-9)[:, None]
 
     @cached_property
@@ -71,6 +71,10 @@ class Profiles:
         statistics = self.statistics(cluster)
         return {self.variables[j].name: self._entry(cluster, j, statistics) for j in columns}
 
+    def median_answer(self, cluster: int, j: int) -> str | None:
+        median = self.ranks.median[cluster, self.places[j]]
+        return None if np.isnan(median) else self.variables[j].values[int(median)]
+
     def statistics(self, cluster: int) -> list[list[float]]:
         """For each numeric column, the fields of RankSummary. Cluster -1 is all rows."""
         statistics: list[list[float]] = self._table[cluster].tolist()
@@ -86,12 +90,21 @@ class Profiles:
         return {
             j: Quartiles(**_quartiles(self.variables[j], statistics[place]))
             for j, place in self.places.items()
+            if j not in self.shares
         }
 
     def _entry(self, cluster: int, j: int, statistics: list[list[float]]) -> ColumnProfile:
         if j in self.shares:
             found = self.shares[j].over_represented[cluster]
-            return CategoryProfile(kind="category", over_represented=found)
+            if j not in self.places:
+                return CategoryProfile(kind="category", over_represented=found)
+            return OrderedProfile(
+                kind="ordered",
+                over_represented=found,
+                median=self.median_answer(cluster, j),
+                overall_median=self.median_answer(-1, j),
+                contrast=self.ranks.contrast[cluster, self.places[j]],
+            )
         variable, own = self.variables[j], statistics[self.places[j]]
         return NumberProfile(
             **_quartiles(variable, own),
@@ -117,7 +130,7 @@ def profile_clusters(
     control: Control,
 ) -> Profiles:
     k = len(groups.mass)
-    numeric = [j for j, variable in enumerate(variables) if variable.is_numeric]
+    numeric = [j for j, variable in enumerate(variables) if variable.is_ranked]
     rows = drawn.index if kept is None else kept[drawn.index]
     values = np.empty((len(numeric), len(rows)))
     for place, j in enumerate(numeric):
@@ -128,7 +141,7 @@ def profile_clusters(
     ranks = summarise_ranks(values, drawn.labels, drawn.copies, k=k, control=control)
     shares = {}
     for j, variable in enumerate(variables):
-        if not variable.is_numeric:
+        if variable.kind in ("category", "ordered", "multi_select"):
             control.check()
             shares[j] = value_shares(variable, groups, kept)
     places = {j: place for place, j in enumerate(numeric)}
@@ -162,7 +175,7 @@ def _quartiles(variable: Variable, statistics: list[float]) -> dict[str, Any]:
     if median != median:
         values = [None] * 4
     elif variable.kind == "date":
-        values = [iso_date(round(days * 86_400) / 86_400) for days in (q1, median, q3, mean)]
+        values = [variable.moment(round(days * 86_400) / 86_400) for days in (q1, median, q3, mean)]
     elif variable.kind == "longitude":
         values = [degrees - 360 * (degrees > 180) for degrees in (q1, median, q3, mean)]
     return dict(zip(("q1", "median", "q3", "mean"), values, strict=True), missing=missing)

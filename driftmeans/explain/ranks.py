@@ -11,7 +11,7 @@ import numpy as np
 
 from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import Floats, Indices
 
 _CHUNK_CELLS = 2**17
@@ -46,7 +46,7 @@ def summarise_ranks(
         order = np.argsort(np.fmin(values[columns], np.inf))
         _summarise(values[columns], order, labels, copies, out[columns])
 
-    spread(summarise, -(-len(values) // step), control.threads)
+    run_parallel(summarise, -(-len(values) // step), control.threads)
     return RankSummary(*out.transpose(1, 2, 0))
 
 

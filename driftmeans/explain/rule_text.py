@@ -13,6 +13,8 @@ def rule_text(parts: list[tuple[Variable, list[Condition]]]) -> str:
 def _phrase(variable: Variable, conditions: list[Condition]) -> str:
     first, column = conditions[0], variable.name
     if isinstance(first.value, list):
+        if variable.kind == "ordered" and len(first.value) > 2:
+            return f"{column} from {first.value[0]} to {first.value[-1]}"
         verb = "is" if first.operator == "in" else "is not"
         return f"{column} {verb} {listed(first.value, 'or')}"
     if variable.kind == "multi_select":

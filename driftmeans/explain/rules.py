@@ -12,9 +12,8 @@ from driftmeans.explain.rule_search import ABOVE, AT_MOST, IN, NONE, RARE, Binne
 from driftmeans.explain.rule_text import rule_text
 from driftmeans.explain.thresholds import BINS, BLANK, cut_into_bins
 from driftmeans.explain.variables import Variable
-from driftmeans.explain.wording import iso_date
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.sampling import Sample
 from driftmeans.results.clusters import Condition, Rule
@@ -60,7 +59,7 @@ def find_rules(
         span = slice(task * _CLUSTERS_A_TASK, (task + 1) * _CLUSTERS_A_TASK)
         search_rules(binned, span.start, columns[span], most_rows, found[span])
 
-    spread(search, -(-k // _CLUSTERS_A_TASK), control.threads)
+    run_parallel(search, -(-k // _CLUSTERS_A_TASK), control.threads)
     used = sorted(set(found[:, :, 0].ravel().tolist()) - {NONE})
     if not used:
         return [None] * k
@@ -162,7 +161,7 @@ def _conditions(variable: Variable, tests: list[tuple[int, list[float]]]) -> lis
         codes = set.intersection(*taken) - left_out if taken else left_out
         names = [variable.values[int(code)] for code in sorted(codes)]
         return [Condition(column=column, operator="in" if taken else "not in", value=names)]
-    written: Callable[[float], float | str] = iso_date if variable.kind == "date" else float
+    written: Callable[[float], float | str] = variable.moment if variable.kind == "date" else float
     bounds = []
     if above is not None:
         bounds.append(Condition(column=column, operator=">", value=written(above)))

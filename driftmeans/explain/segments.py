@@ -9,7 +9,8 @@ import numpy as np
 from driftmeans.explain.naming import Namer, made_distinct
 from driftmeans.explain.profiles import Profiles, profile_clusters, profile_sample
 from driftmeans.explain.rules import find_rules
-from driftmeans.explain.variables import Variable, described_columns, read_variables
+from driftmeans.explain.table_columns import described_columns, read_variables
+from driftmeans.explain.variables import Variable
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Indices, group_rows

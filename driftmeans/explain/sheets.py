@@ -1,6 +1,6 @@
 """The clusters' descriptions as the sheets of a workbook."""
 
-from driftmeans.results.clusters import ClusterProfile, NumberProfile
+from driftmeans.results.clusters import ClusterProfile, NumberProfile, OrderedProfile
 from driftmeans.results.report import Report
 
 Row = list[str | float | int | None]
@@ -44,7 +44,10 @@ def _profile_rows(cluster: ClusterProfile) -> list[Row]:
             quartiles = (found.q1, found.median, found.q3, overall.q1, overall.median, overall.q3)
             rows.append([*start, *quartiles, found.mean, overall.mean, None, None, None])
             continue
-        start += [None] * 8
+        medians: Row = [None, None]
+        if isinstance(found, OrderedProfile):
+            medians = [found.median, found.overall_median]
+        start += [None, medians[0], None, None, medians[1], None, None, None]
         standing_out: list[Row] = [
             [*start, value.value, value.share, value.overall_share]
             for value in found.over_represented

@@ -42,7 +42,16 @@ def holds_years(column: str, low: float, high: float) -> bool:
 
 def iso_date(days: float) -> str:
     """Days since 1970 as a date, with the time of day unless that is midnight."""
-    return (_EPOCH + timedelta(days=days)).isoformat().removesuffix("T00:00:00")
+    return _moment(days).isoformat().removesuffix("T00:00:00")
+
+
+def iso_time(days: float) -> str:
+    return _moment(days).time().isoformat()
+
+
+def _moment(days: float) -> datetime:
+    """To the millisecond, and within the years 1 to 9999."""
+    return _EPOCH + timedelta(milliseconds=round(min(max(days, -719_162), 2_932_896) * 86_400_000))
 
 
 def listed(words: Sequence[str], conjunction: str = "and") -> str:

@@ -60,7 +60,19 @@ class CategoryProfile(BaseModel):
     over_represented: list[OverRepresented] = Field(description="The clearest first.")
 
 
-ColumnProfile = Annotated[NumberProfile | CategoryProfile, Field(discriminator="kind")]
+class OrderedProfile(BaseModel):
+    """The same for answers that have an order, with the one in the middle."""
+
+    kind: Literal["ordered"]
+    over_represented: list[OverRepresented]
+    median: str | None
+    overall_median: str | None
+    contrast: float = Field(description="As for numbers.")
+
+
+ColumnProfile = Annotated[
+    NumberProfile | CategoryProfile | OrderedProfile, Field(discriminator="kind")
+]
 
 
 class Condition(BaseModel):

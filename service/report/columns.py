@@ -39,5 +39,5 @@ def column_lines(columns: list[ColumnReport]) -> list[ColumnLine]:
 
 
 def _treatment(column: ColumnReport) -> str:
-    sentence = (getattr(column, "encoding", None) or column.reason).replace("`", "").rstrip(".")
+    sentence = (column.encoding or column.reason).replace("`", "").rstrip(".")
     return f"{sentence[:1].upper()}{sentence[1:]}."

@@ -9,9 +9,17 @@ from driftmeans.explain.wording import (
     digits_to_tell_apart,
     holds_years,
     number,
+    shorten,
     shorten_all,
 )
-from driftmeans.results.clusters import CategoryProfile, ClusterProfile, NumberProfile, Quartiles
+from driftmeans.results.clusters import (
+    CategoryProfile,
+    ClusterProfile,
+    ColumnProfile,
+    NumberProfile,
+    OrderedProfile,
+    Quartiles,
+)
 from driftmeans.results.picture import Picture
 from driftmeans.results.report import Report
 from driftmeans.service.report.formats import percent
@@ -60,20 +68,28 @@ def compare(report: Report, picture: Picture, shown: list[ClusterProfile]) -> Co
     return Comparison(sorted(lines, key=lambda line: not line.steered), len(telling))
 
 
-def _contrast(found: NumberProfile | CategoryProfile) -> float:
-    if isinstance(found, NumberProfile):
-        return found.contrast
-    return max(map(excess, found.over_represented), default=0)
+def _contrast(found: ColumnProfile) -> float:
+    if isinstance(found, CategoryProfile):
+        return max(map(excess, found.over_represented), default=0)
+    return found.contrast
 
 
 def _cells(column: str, clusters: list[ClusterProfile]) -> tuple[Cell, dict[int, Cell]]:
     found = {c.cluster: c.profile[column] for c in clusters if column in c.profile}
     numeric = {n: entry for n, entry in found.items() if isinstance(entry, NumberProfile)}
+    ordered = {n: entry for n, entry in found.items() if isinstance(entry, OrderedProfile)}
+    if ordered:
+        cells = {n: _answer(entry.median, entry.contrast) for n, entry in ordered.items()}
+        return _answer(next(iter(ordered.values())).overall_median, 0), cells
     if not numeric:
         return _category_cells({n: e for n, e in found.items() if isinstance(e, CategoryProfile)})
     write = _writer(column, list(numeric.values()))
     cells = {n: Cell([write(entry)], entry.contrast) for n, entry in numeric.items()}
     return Cell([write(next(iter(numeric.values())).overall)]), cells
+
+
+def _answer(median: str | None, contrast: float) -> Cell:
+    return Cell([(shorten(median or "blank", _VALUE_LENGTH), "")], contrast)
 
 
 def _category_cells(found: dict[int, CategoryProfile]) -> tuple[Cell, dict[int, Cell]]:

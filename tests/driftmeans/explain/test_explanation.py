@@ -14,7 +14,7 @@ def customers():
 
 
 def test_a_profile_agrees_with_the_clusters_rows(customers):
-    outcome = run(customers, k=2)
+    outcome = run(customers, k=2, scale="standard")
     values = np.array([[row["income"], row["spending"]] for row in customers])
     profile, distances = outcome.report.clusters[0], outcome.distances[:60]
     assert (profile.cluster, profile.size, profile.share) == (0, 60, 0.6)

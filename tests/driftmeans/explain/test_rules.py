@@ -104,7 +104,7 @@ def test_the_true_classes_and_an_embeddings_dimensions_make_no_rule():
         {"embedding": vector, "label": "ab"[i // 50], "shelf": "AB"[i // 45 % 2]}
         for i, vector in enumerate(blobs([[0] * 8, [9] * 8]).tolist())
     ]
-    for cluster in run(rows, k=2, ignore=["shelf"]).report.clusters:
+    for cluster in run(rows, k=2, features=["embedding"]).report.clusters:
         assert [condition.column for condition in cluster.rule.conditions] == ["shelf"]
         assert "embedding" not in cluster.name + cluster.description + "".join(cluster.profile)
 

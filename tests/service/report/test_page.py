@@ -145,3 +145,44 @@ def test_the_page_says_which_clusters_not_to_rely_on(show):
     assert "Do not rely on cluster 1." in tab.inner_text("#findings")
     said = tab.locator(".stability").all_inner_texts()
     assert said == ["Very stable", "Do not rely on it", "Stable"]
+
+
+def test_the_page_says_what_was_done_and_offers_other_numbers_of_clusters(show):
+    rows = records(blobs([[0, 0], [9, 9], [0, 9]]), "a", "b")
+    outcome = run(
+        [row | {"tier": ["low", "medium", "high"][i // 50]} for i, row in enumerate(rows)]
+    )
+    tab = show(outcome)
+    for column in outcome.report.columns:
+        assert column.encoding.replace("`", "") in tab.inner_text("#columns")
+    offered = [f"{other.k} clusters." for other in outcome.report.k_alternatives]
+    assert offered
+    assert tab.locator("#alternatives b").all_inner_texts() == offered
+
+
+@pytest.mark.parametrize("scale", ["auto", "standard"])
+def test_a_map_has_north_up_and_one_scale_both_ways(show, scale):
+    # At 60°N, two degrees of longitude are as long as one of latitude.
+    places = blobs([[60, 10], [60, 12], [61, 10]], [50, 40, 30], spread=0.02)
+    tab = show(run(records(places, "latitude", "longitude"), k=3, scale=scale))
+    corner, east, north = np.array(list(badges(tab, "map").values()))
+    length = east[0] - corner[0]
+    assert length > 100
+    assert east - corner == pytest.approx([length, 0], abs=0.03 * length)
+    assert north - corner == pytest.approx([0, -length], abs=0.03 * length)
+    assert {"60°N", "12°E"} <= set(tab.locator("#map text").all_text_contents())
+    assert tab.locator("#scatter").count() == 0
+
+
+def test_a_map_is_not_torn_at_the_180th_meridian_or_at_a_pole(show):
+    pacific = blobs([[0, 172], [0, 178], [0, -176]], [50, 40, 30], spread=0.3)
+    tab = show(run(records(pacific, "lat", "lon"), k=3))
+    west, middle, east = (x for x, _ in badges(tab, "map").values())
+    assert east - middle == pytest.approx(middle - west, rel=0.1)
+
+    arctic = blobs([[85, 0], [85, 120], [85, -120]], [50, 40, 30], spread=0.3)
+    tab = show(run(records(arctic, "lat", "lon"), k=3))
+    corners = np.array(list(badges(tab, "map").values()))
+    sides = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1)
+    assert sides == pytest.approx([sides[0]] * 3, rel=0.05)
+    assert "North Pole" in tab.inner_text("#map")
