@@ -1,57 +1,81 @@
 """A job's report, as JSON or as a page."""
 
-from typing import Annotated
+import asyncio
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import HTMLResponse
+from pydantic import Field
 
+from driftmeans.errors import NoResult
+from driftmeans.explain.renaming import renamed
 from driftmeans.results.picture import Picture
 from driftmeans.results.report import Report
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, RequestContext
-from driftmeans.service.documents import Job
+from driftmeans.service.pages.downloads import download_links
+from driftmeans.service.pages.rendering import is_navigation, page_response, render
 from driftmeans.service.replies import json_reply
 from driftmeans.service.report import render_page
-from driftmeans.service.routes.queries import ReportQuery
-from driftmeans.service.routes.succeeded import SucceededDep
-from driftmeans.worker.store.records import JobRecord
+from driftmeans.service.routes.jobs import JobDep
+from driftmeans.service.routes.queries import JobQuery
+from driftmeans.service.routes.succeeded import Succeeded, succeeded
+from driftmeans.service.waiting import wait_for_end
 from driftmeans.worker.store.versions import known_options
 
 router = APIRouter(
     prefix="/v1/jobs/{job_id}", tags=["results"], responses=openapi.problems(404, 409)
 )
 
-_PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+class ReportQuery(JobQuery):
+    format: Literal["json", "html"] = Field("json", description="`html` is a page with plots.")
+    download: bool = Field(False, description="Makes a browser save the report as a file.")
 
 
 @router.get("/report", response_model=Report, responses=openapi.also("html"))
-def get_report(
-    context: ContextDep, done: SucceededDep, query: Annotated[ReportQuery, Query()]
+async def get_report(
+    context: ContextDep, job: JobDep, query: Annotated[ReportQuery, Query()]
 ) -> Response:
-    """Metrics, what sets each cluster apart, the search's history, and each column's role."""
-    document = context.store.outputs.document(done.output, "report")
+    """Each cluster's name, profile, rule and stability, the metrics, and each column's role."""
+    job = await wait_for_end(context, job, query.wait)
+    request = context.request
+    if job.status != "succeeded" and is_navigation(request.scope):
+        return page_response(render("no_report.html", request.scope, job=job), NoResult.status)
+    done = await succeeded(job)
     if query.format == "json":
-        return json_reply(document)
-    page = render_page(
+        reply = await asyncio.to_thread(_report_json, context, done)
+    else:
+        # A page that is fetched to be kept must not lead back to a job that will expire.
+        is_live = is_navigation(request.scope) and not query.download
+        links = download_links(request.url.path.removesuffix("/report")) if is_live else {}
+        reply = await asyncio.to_thread(report_page, context, done, links)
+    if query.download:
+        reply.headers["Content-Disposition"] = f'attachment; filename="report.{query.format}"'
+    return reply
+
+
+def report_page(context: RequestContext, done: Succeeded, links: Mapping[str, str]) -> Response:
+    picture = context.store.outputs.document(done.output, "picture")
+    html = render_page(
         job_id=done.job.id,
+        job_name=getattr(done.job, "name", None),
         options=known_options(done.job),
         warnings=done.job.warnings,
         result=done.result,
-        report=Report.model_validate_json(document),
-        picture=Picture.model_validate_json(context.store.outputs.document(done.output, "picture")),
-        links=_downloads(context, done.job),
+        report=_report(context, done),
+        picture=Picture.model_validate_json(picture),
+        links=links,
     )
-    return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
+    return page_response(html)
 
 
-def _downloads(context: RequestContext, job: JobRecord) -> dict[str, str]:
-    """Absolute, so that they still work once the page has been saved and forwarded."""
-    # The base ends in the path prefix.
-    base, links = str(context.request.base_url).rstrip("/"), Job.of(job, "").links
-    return {
-        "Table with clusters (Excel)": f"{base}{links.table}?format=xlsx",
-        "Table with clusters (CSV)": f"{base}{links.table}",
-        "Labels (CSV)": f"{base}{links.labels}?format=csv",
-        "Centroids (CSV)": f"{base}{links.centroids}?format=csv",
-        "This report (JSON)": f"{base}{links.report}",
-    }
+def _report_json(context: RequestContext, done: Succeeded) -> Response:
+    if getattr(done.job, "cluster_names", {}):
+        return json_reply(_report(context, done).model_dump_json())
+    return json_reply(context.store.outputs.document(done.output, "report"))
+
+
+def _report(context: RequestContext, done: Succeeded) -> Report:
+    stored = Report.model_validate_json(context.store.outputs.document(done.output, "report"))
+    return renamed(stored, getattr(done.job, "cluster_names", {}))
