@@ -1,5 +1,7 @@
-"""A column's values as categories. Python sees only the names that are asked for."""
+"""A column's values as categories. Of a long column, Python sees only the names asked for."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 MISSING, OTHER = -1, -2
 
+_FEW = 2000  # Up to this many values, Python is quicker than starting polars' engine.
 _TRAILING_ZEROS = r"^(-?[0-9]+)(?:(\.[0-9]*?[1-9])|\.)0*$"
 _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
@@ -22,58 +25,79 @@ def categorise(
     cells: pl.Series, missing_words: Sequence[str] = (), *, most: int | None = None
 ) -> Categories:
     """With `most`, only that many of the commonest values get a name, and the rest are OTHER."""
-    text = _stripped(cells)
-    present = text.filter(~text.is_in(["", *missing_words]))
-    spellings = present.unique() if most is None else commonest(present, most)[0]["value"]
-    names = sorted(_distinct_names(spellings), key=_numbers_first)
-    return Categories(_codes(text, names, missing_words), names)
+    counts, _ = count_values(present_text(cells, missing_words), most or len(cells))
+    names = sorted(_distinct_names(list(counts)), key=_numbers_first)
+    return Categories(category_codes(cells, names, missing_words), names)
 
 
 def category_codes(
     cells: pl.Series, names: Sequence[str], missing_words: Sequence[str] = ()
 ) -> NDArray[np.int32]:
-    """Each cell's index in `names`, or MISSING, or OTHER for a value that is not among them."""
-    return _codes(_stripped(cells), names, missing_words)
+    """Each cell's index in `names`, or MISSING, or OTHER for a value that is not among them.
+
+    A cell is looked up as it is spelled, and failing that in its plain spelling.
+    """
+    text = cells.cast(pl.String)
+    known = dict.fromkeys(["", *missing_words], MISSING) | {n: at for at, n in enumerate(names)}
+    if len(text) <= _FEW:
+        values = text.to_list()
+        codes = {value: _code((value or "").strip(), known) for value in set(values)}
+        return np.array(list(map(codes.__getitem__, values)), np.int32)
+    text = text.str.strip_chars().fill_null("")
+    found = _look_up(text, known)
+    if (unknown := found == OTHER).any():
+        plain = text.filter(unknown).str.replace(_TRAILING_ZEROS, "${1}${2}").replace(_TRUTH)
+        found[unknown] = _look_up(plain, known)
+    return found
+
+
+def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
+    """The cells as stripped text, with null wherever a value is missing."""
+    text, absent = cells.cast(pl.String), {"", *missing_words}
+    if len(text) <= _FEW:
+        values = set(text.to_list()) - {None}
+        if absent.isdisjoint(values) and values == set(map(str.strip, values)):
+            return text
+    text = text.str.strip_chars()
+    return text.set(text.is_in(absent), None)
+
+
+def count_values(text: pl.Series, most: int) -> tuple[dict[str, int], int]:
+    """The commonest values with their counts, and how many distinct values there are."""
+    if len(text) <= _FEW:
+        tally = Counter(text.drop_nulls().to_list())
+        return dict(sorted(tally.items(), key=lambda item: (-item[1], item[0]))[:most]), len(tally)
+    ranked, distinct = commonest(text, most)
+    return dict(ranked.iter_rows()), distinct
 
 
 def commonest(text: pl.Series, most: int) -> tuple[pl.DataFrame, int]:
-    """The `value` and `rows` of the commonest values, and how many distinct values there are."""
+    """Like `count_values`, but as a frame of `value` and `rows`."""
     counts = text.drop_nulls().alias("value").value_counts(name="rows")
     ranked = counts.lazy().sort("rows", "value", descending=[True, False])
     return ranked.head(most).collect(), len(counts)
 
 
-def _stripped(cells: pl.Series) -> pl.Series:
-    return cells.cast(pl.String).str.strip_chars().fill_null("")
+def _code(value: str, known: dict[str, int]) -> int:
+    return known.get(value, known.get(_plain(value), OTHER))
 
 
-def _codes(
-    text: pl.Series, names: Sequence[str], missing_words: Sequence[str]
-) -> NDArray[np.int32]:
-    """A cell is looked up as it is spelled, and failing that in its plain spelling."""
-    known = pl.Enum(list(dict.fromkeys([*names, "", *missing_words])))
-
-    def look_up(spellings: pl.Series) -> NDArray[np.int32]:
-        places = spellings.cast(known, strict=False).to_physical().cast(pl.Int32)
-        return places.fill_null(OTHER).to_numpy(writable=True)
-
-    codes = look_up(text)
-    if (unknown := codes == OTHER).any():
-        codes[unknown] = look_up(_plain(text.filter(unknown)))
-    codes[codes >= len(names)] = MISSING
-    return codes
+def _look_up(text: pl.Series, known: dict[str, int]) -> NDArray[np.int32]:
+    places = text.cast(pl.Enum(list(known)), strict=False).to_physical().cast(pl.Int32)
+    codes = np.array([*known.values(), OTHER], np.int32)
+    return np.asarray(codes[places.fill_null(-1).to_numpy()])
 
 
-def _plain(text: pl.Series) -> pl.Series:
+def _plain(value: str) -> str:
     """One spelling for a value whichever format brought it: 2.0 and 2, or TRUE and true."""
-    return text.str.replace(_TRAILING_ZEROS, "${1}${2}").replace(_TRUTH)
+    return _TRUTH.get(value) or re.sub(_TRAILING_ZEROS, r"\1\2", value)
 
 
-def _distinct_names(spellings: pl.Series) -> list[str]:
+def _distinct_names(spellings: list[str]) -> set[str]:
     """Plain spellings, unless that would merge two fractions, such as the versions 3.1 and 3.10."""
-    plain = _plain(spellings)
-    merges = plain.is_duplicated() & plain.str.contains(".", literal=True)
-    return spellings.zip_with(merges, plain).unique().to_list()
+    plain = list(map(_plain, spellings))
+    merged = {name for name, count in Counter(plain).items() if count > 1 and "." in name}
+    return {was if name in merged else name for was, name in zip(spellings, plain, strict=True)}
 
 
 def _numbers_first(name: str) -> tuple[int, str]:

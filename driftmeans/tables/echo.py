@@ -18,7 +18,7 @@ def echoed_options(summary: TableSummary) -> dict[str, Any]:
 
 def _na_values(columns: list[Column]) -> list[str] | None:
     """`na_values` holds for every column, but 99 may be a code in one and a score in the next."""
-    codes = sorted({column.code for column in columns if column.code is not None})
+    codes = sorted({code for c in columns for code in [*c.codes, c.code] if code is not None})
     for column in columns:
         is_number = column.kind == "number"
         in_range = (column.minimum <= code <= column.maximum for code in codes)

@@ -1,4 +1,4 @@
-"""Numbers that stand for a missing value, such as -999."""
+"""Numbers that stand for a missing value, such as -999, or 99 on a scale from 1 to 5."""
 
 import re
 from collections import Counter
@@ -9,12 +9,19 @@ from numpy.typing import NDArray
 
 from driftmeans.tables.schema import Column
 
+Floats = NDArray[np.floating[Any]]
+
 _NINES = re.compile(r"-?9{2,}(\.(9+|25))?")
 _ROUND = re.compile(r"-([1-9]0{2,}|8{3,}|7{3,}|3276[78])")
 _SMALL = re.compile(r"-[19]")  # Common codes, but as common as measurements.
+# Surveys code "refused", "don't know" and "not asked" with numbers just outside the answers.
+_LONG_CODES = (777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99998, 99999)
+_SURVEY_CODES = (77, 88, 97, 98, 99, *_LONG_CODES, -7, -8, -9, -66, -77, -88, -97, -98, -99, -999)
+_LONGEST_SCALE, _OLDEST_AGE = 12, 120
+_ENOUGH_ANSWERS = 8
 
 
-class _Sighting(NamedTuple):
+class _Candidate(NamedTuple):
     """A round number at one end of a column."""
 
     position: int
@@ -25,33 +32,70 @@ class _Sighting(NamedTuple):
 
 
 def judge_codes(
-    numbers: NDArray[np.floating[Any]], columns: list[Column]
-) -> tuple[dict[int, float], dict[int, float]]:
+    numbers: Floats, columns: list[Column]
+) -> tuple[dict[int, list[float]], dict[int, float]]:
     """The unmistakable codes and the doubtful ones, by the position of their column.
 
     Evidence is pooled: -200 far below one sensor's readings is also a code beside it, in a
     column whose wide spread would leave that open.
     """
-    sightings = [
-        sighting
+    candidates = [
+        candidate
         for position, column in enumerate(columns)
-        for value in _candidates(column)
-        if (sighting := _sight(position, numbers[:, position], value)).apart
+        for value in _round_extremes(column)
+        if (candidate := _weigh(position, numbers[:, position], value)).apart
     ]
     times = Counter[float]()
-    for sighting in sightings:
-        times[sighting.value] += sighting.times
-    proven = {s.value for s in sightings if s.far and s.value < -9 and times[s.value] > 1}
-    codes = {s.position: s.value for s in sightings if s.value in proven}
+    for candidate in candidates:
+        times[candidate.value] += candidate.times
+    proven = {c.value for c in candidates if c.far and c.value < -9 and times[c.value] > 1}
+    codes = {c.position: [c.value] for c in candidates if c.value in proven}
+    codes |= _survey_codes(numbers, columns)
     suspects = {
-        s.position: s.value
-        for s in sightings
-        if s.value not in proven and (s.far or (s.value < 0 and s.times > 1))
+        c.position: c.value
+        for c in candidates
+        if c.value not in codes.get(c.position, ()) and (c.far or (c.value < 0 and c.times > 1))
     }
     return codes, suspects
 
 
-def _candidates(column: Column) -> list[float]:
+def _survey_codes(numbers: Floats, columns: list[Column]) -> dict[int, list[float]]:
+    ending_in_one = [
+        position
+        for position, column in enumerate(columns)
+        if column.whole and (column.minimum in _SURVEY_CODES or column.maximum in _SURVEY_CODES)
+    ]
+    found = {at: _outside_the_answers(numbers[:, at]) for at in ending_in_one}
+    # 9 is near enough to a scale from 1 to 5 to be a count. It takes several such columns.
+    nines = [
+        at for at, column in enumerate(columns) if _has_nine_above_a_scale(numbers, at, column)
+    ]
+    found |= {at: [9.0] for at in nines if len(nines) >= 3}
+    return {position: codes for position, codes in found.items() if codes}
+
+
+def _outside_the_answers(values: Floats) -> list[float]:
+    """The survey codes in a column whose other values are a short scale, or ages."""
+    is_code = np.isin(values, _SURVEY_CODES)
+    codes, answers = values[is_code], values[~is_code & ~np.isnan(values)]
+    if len(answers) < _ENOUGH_ANSWERS or answers.min() < 0 or answers.min() == answers.max():
+        return []
+    if answers.max() > _LONGEST_SCALE:
+        codes = codes[np.isin(codes, _LONG_CODES)]
+        return np.unique(codes).tolist() if answers.max() <= _OLDEST_AGE and len(codes) > 1 else []
+    return np.unique(codes).tolist() if len(answers) > len(codes) else []
+
+
+def _has_nine_above_a_scale(numbers: Floats, position: int, column: Column) -> bool:
+    if not (column.whole and column.maximum == 9 and column.minimum in (0, 1)):
+        return False
+    values = numbers[:, position]
+    answers = values[values < 9]
+    is_scale = 2 <= answers.max() <= 5 and len(np.unique(answers)) > answers.max() - column.minimum
+    return is_scale and len(answers) >= max(2 * _ENOUGH_ANSWERS, 3 * (values == 9).sum())
+
+
+def _round_extremes(column: Column) -> list[float]:
     found = []
     low = f"{column.minimum:.15g}"
     if column.minimum < 0 and any(kind.fullmatch(low) for kind in (_NINES, _ROUND, _SMALL)):
@@ -61,22 +105,22 @@ def _candidates(column: Column) -> list[float]:
     return found
 
 
-def _sight(position: int, values: NDArray[np.floating[Any]], value: float) -> _Sighting:
+def _weigh(position: int, values: Floats, value: float) -> _Candidate:
     times = int(np.count_nonzero(values == value))
     rest = values[(values != value) & ~np.isnan(values)].astype(np.float64)
     if not len(rest):
-        return _Sighting(position, value, times, far=False, apart=value < -9)
+        return _Candidate(position, value, times, far=False, apart=value < -9)
     low, high = float(rest.min()), float(rest.max())
-    gap = min(abs(low - value), abs(high - value))
+    distance = min(abs(low - value), abs(high - value))
     if -9 <= value < 0:
-        return _Sighting(position, value, times, far=False, apart=low >= 0 and high >= 10)
-    if gap < abs(value) / 2:
-        return _Sighting(position, value, times, far=False, apart=False)
+        return _Candidate(position, value, times, far=False, apart=low >= 0 and high >= 10)
+    if distance < abs(value) / 2:
+        return _Candidate(position, value, times, far=False, apart=False)
     # On a grid such as -100, 0, 100, 200 the lowest value is just one more step.
     steps = len(np.unique(rest)) - 1
-    off_grid = steps > 0 and gap > 3 * (high - low) / steps
-    far = off_grid and gap >= high - low
+    off_grid = steps > 0 and distance > 3 * (high - low) / steps
+    far = off_grid and distance >= high - low
     if value < 0 <= low and not far:
         with np.errstate(over="ignore", invalid="ignore"):
-            far = bool(_NINES.fullmatch(f"{value:.15g}") or (off_grid and gap >= rest.std()))
-    return _Sighting(position, value, times, far=far, apart=True)
+            far = bool(_NINES.fullmatch(f"{value:.15g}") or (off_grid and distance >= rest.std()))
+    return _Candidate(position, value, times, far=far, apart=True)

@@ -8,13 +8,16 @@ from functools import lru_cache
 from itertools import chain, count
 
 # Names are matched in lower case, without accents, and with a space between their words.
-_THINGS = (
-    "account|acct|acc|agent|applicant|application|article|asset|badge|batch|booking|branch|card"
-    "|case|claim|client|contract|cust|customer|device|doc|document|emp|employee|household|inv"
-    "|invoice|item|loan|lot|member|ord|order|part|participant|passenger|passport|patient|person"
-    "|player|policy|prod|product|receipt|record|ref|reference|reg|registration|resp|respondent"
-    "|response|roll|row|sample|serial|session|shop|staff|stock|store|student|subj|subject"
-    "|supplier|ticket|tracking|trans|transaction|txn|user|vendor|visitor"
+_ROW_THINGS = (
+    "account|case|client|cust|customer|device|employee|invoice|item|member|order|participant"
+    "|passenger|patient|person|policy|product|record|respondent|row|sample|serial|session|store"
+    "|student|subject|ticket|transaction|user"
+)
+_THINGS = _ROW_THINGS + (
+    "|acct|acc|agent|applicant|application|article|asset|badge|batch|booking|branch|card|claim"
+    "|contract|doc|document|emp|household|inv|loan|lot|ord|part|passport|player|prod|receipt|ref"
+    "|reference|reg|registration|resp|response|roll|shop|staff|stock|subj|supplier|tracking|trans"
+    "|txn|vendor|visitor"
 )
 # The same in German, Dutch, the Nordic languages, French, Spanish, Portuguese, Italian, Polish,
 # Czech, Turkish, Indonesian, Vietnamese and Russian. These are stems: any ending may follow.
@@ -50,7 +53,8 @@ _ID_NAMES = (
 )
 _ALWAYS_ID = re.compile("|".join(_ID_NAMES))
 _MAYBE_ID = re.compile(
-    f"(?!.* of )(.* )?(no|nr|nbr|key|code|ref)|{_THINGS}|phone|sno|number"
+    f"(?!.* of )(.* )?(no|nr|nbr|key|code|ref)|{_ROW_THINGS}|phone|sno|number"
+    "|kunde|klant|cliente|klient|клиент"
     f"|idx|index|{_FOREIGN_CODE_WORDS}|(?!n$)({_FOREIGN_NUMBER_WORDS})|lp|stt|sira"
 )
 _COUNTER = re.compile(
@@ -63,6 +67,7 @@ _TIME = re.compile(
     r"|(.* )?(born|created|hired|joined|modified|registered|updated)"
     r"|.*(datum|日期|日付|날짜)|(fecha|дата)( .*)?"
 )
+_VERSION = re.compile(r"(.* )?(version|ver|release|build|firmware|versione|versao|версия)|.*版本")
 _WORD_BREAK = re.compile(r"(?<=[a-zа-я])(?=[A-ZА-Я])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 _SCRIPT_BREAK = re.compile(r"(?<=[a-z])(?=[\u0400-\uffff])|(?<=[\u0400-\uffff])(?=[a-z])")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("ı"): "i", ord("°"): "o", ord("#"): " no "}
@@ -93,6 +98,10 @@ def names_a_counter(name: str) -> bool:
 
 def names_a_saved_index(name: str) -> bool:
     return bool(_SAVED_INDEX.fullmatch(name))
+
+
+def names_a_version(name: str) -> bool:
+    return bool(_VERSION.fullmatch(words(name)))
 
 
 def names_a_time(name: str) -> bool:

@@ -25,7 +25,7 @@ def match_percentages(table: Table, trained_on: Layout, means: Mapping[str, floa
         values = numbers[:, table.positions[name]]
         if trained_on.version == 1 and bool(trained_on.sheet) == bool(table.layout.sheet):
             # Version 1 took a workbook's cell as it is stored, and text as it is written.
-            as_fraction = table.layout.percent[name] == "format"
+            as_fraction = bool(table.layout.sheet)
         else:
             as_fraction = _nearer_as_fraction(values, means[name])
             notices.append(_guessed(name, as_fraction))

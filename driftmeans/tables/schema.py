@@ -11,11 +11,17 @@ Mark = Literal[".", ","]
 
 # Missing wherever they stand, but for the first: see `Layout.na_is_value`.
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "NaN", "nan", "\\N")
+# What statistical offices write for a value that is unknown or withheld. Some are also names.
+WITHHELD = (
+    *(":", "...", "…", "/", "x", "X", "*", "**", "***", "－", "[x]", "[c]", "[z]", "[u]"),
+    *("(X)", "(NA)", "(D)", "(S)", "n.d.", "nd", "ND", "N/D", "n.p.", "np", "k.A.", "s/d", "н/д"),
+)
 # Missing among numbers, but possibly a value in a column of text.
 MISSING_NUMBERS = (
     *MISSING_WORDS,
     *("na", "n.a.", "N.A.", "N/a", "Null", "None", "-", "--", "–", "—", ".", ".."),
     *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV"),
+    *WITHHELD,
 )
 
 
@@ -43,9 +49,9 @@ class Layout(BaseModel):
     day_first: dict[str, bool] = Field(
         default_factory=dict, description="For each column of dates such as 01/02/2024."
     )
-    percent: dict[str, Literal["text", "format"]] = Field(
-        default_factory=dict,
-        description="Columns where 12% was read as 12, from text or from a workbook's cell format.",
+    percent: list[str] = Field(default_factory=list, description="Where 12% was read as 12.")
+    units: dict[str, str] = Field(
+        default_factory=dict, description="For columns such as `5 kg`, the unit of their numbers."
     )
 
     @property
@@ -66,11 +72,11 @@ class Layout(BaseModel):
 
     def renamed(self, new: Mapping[str, str]) -> "Layout":
         """`new` holds the new name for each of `names`."""
-        lists = ("names", "unnamed", "index", "text", "na_is_value")
+        lists = ("names", "unnamed", "index", "text", "na_is_value", "percent")
         update: dict[str, object] = {
             field: [new.get(name, name) for name in getattr(self, field)] for field in lists
         }
-        for field in ("day_first", "percent"):
+        for field in ("day_first", "units"):
             update[field] = {new[name]: value for name, value in getattr(self, field).items()}
         update["vectors"] = {
             name: [new[entry] for entry in entries] for name, entries in self.vectors.items()
@@ -106,6 +112,7 @@ class Column(BaseModel):
     stray: Cell | None = Field(default=None, description="The first cell that is no finite number.")
     example: Cell | None = Field(default=None, description="The first cell, of text or dates.")
     code: float | None = Field(default=None, description="A number that stands for missing.")
+    codes: list[float] = Field(default_factory=list, description="All such numbers, `code` first.")
     suspect: float | None = Field(default=None, description="A number that may stand for missing.")
     common: list[tuple[str, int]] | None = Field(
         default=None, description="Of text: the 100 commonest values, with their counts."

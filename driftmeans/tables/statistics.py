@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
 from driftmeans.tables import dates
-from driftmeans.tables.categories import commonest
+from driftmeans.tables.categories import count_values, present_text
 from driftmeans.tables.missing_codes import judge_codes
 from driftmeans.tables.schema import MISSING_NUMBERS, Cell, Column, Layout
 
@@ -33,11 +33,11 @@ def describe_numbers(numbers: Floats, names: Sequence[str], *, find_codes: bool)
     columns = [column for group in groups for column in group]
     if find_codes:
         codes, suspects = judge_codes(numbers, columns)
-        for position, code in codes.items():
+        for position, found in codes.items():
             values = numbers.T[position : position + 1]
-            without = np.where(values == code, np.nan, values)
+            without = np.where(np.isin(values, found), np.nan, values)
             [columns[position]] = _describe_group(without, [names[position]])
-            columns[position].code = code
+            columns[position].code, columns[position].codes = found[0], found
         for position, suspect in suspects.items():
             columns[position].suspect = suspect
     return columns
@@ -101,19 +101,13 @@ def _number_column(
     )
 
 
-def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
-    """The cells as stripped text, with null wherever a value is missing."""
-    text = cells.cast(pl.String).str.strip_chars()
-    return text.set(text.is_in(["", *missing_words]), None)
-
-
 def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
     text = present_text(cells, layout.missing_words(name))
     missing = text.null_count()
     if missing == len(text):
         return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
     is_date = dates.holds_dates(text)
-    common, distinct = commonest(text, 100)
+    common, distinct = count_values(text, 100)
     gaps = text.is_null().to_numpy()
     first = int(gaps.argmin())
     return Column(
@@ -122,11 +116,17 @@ def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
         missing=missing,
         first_missing=int(gaps.argmax()) + 1 if missing else None,
         distinct=distinct,
-        common=None if is_date else [(value[:300], rows) for value, rows in common.iter_rows()],
+        common=None if is_date else [(value[:300], rows) for value, rows in common.items()],
         example=Cell(row=first + 1, value=text[first][:100]),
         ambiguous=dates.first_ambiguous(text) if is_date and name not in layout.day_first else None,
-        holds_marker=text.is_in(MISSING_NUMBERS).any(),
+        holds_marker=_holds_marker(text, common, distinct),
     )
+
+
+def _holds_marker(text: pl.Series, common: dict[str, int], distinct: int) -> bool:
+    if len(common) == distinct:
+        return not common.keys().isdisjoint(MISSING_NUMBERS)
+    return text.is_in(MISSING_NUMBERS).any()
 
 
 def is_padded(cells: pl.Series) -> bool:

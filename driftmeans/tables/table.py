@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
-from driftmeans.tables.categories import Categories, categorise, category_codes
+from driftmeans.tables.categories import Categories, categorise, category_codes, present_text
 from driftmeans.tables.dates import days_since_1970
 from driftmeans.tables.schema import Cell, Layout, TableSummary
-from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded, present_text
+from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded
 
 __all__ = ["EXACT_INTEGERS", "Categories", "Floats", "Table", "categorise"]
 

@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
-from driftmeans.tables import dates
-from driftmeans.tables.names import free_name, may_name_an_id, positional_names
+from driftmeans.tables.names import free_name, positional_names
+from driftmeans.tables.readers import durations
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.numerals import Numerals, read_numerals
+from driftmeans.tables.readers.text_columns import day_first, na_is_value
+from driftmeans.tables.readers.vectors import Cells, spread_lists
 from driftmeans.tables.schema import Cell, Layout, Mark
 from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
 
-Cells = pl.Series | Floats
+T = TypeVar("T")
+Series = dict[str, pl.Series]
 
 _LARGE_CELLS = 2**20
 
@@ -26,26 +30,6 @@ def matrix_table(matrix: Floats, reading: Reading) -> Table:
         version=2, names=list(names), is_matrix=True, header=False, na_values=reading.na_values
     )
     return Table(layout, _without_codes(matrix, reading), names)
-
-
-def assemble_typed(header: Sequence[str], columns: Sequence[Cells], reading: Reading) -> Table:
-    """Like `assemble`, but a column may be an array of vectors: one column for each entry."""
-    names: list[str] = []
-    flat: list[Cells] = []
-    spans: dict[str, slice] = {}
-    for name, cells in zip(header, columns, strict=True):
-        if isinstance(cells, np.ndarray) and cells.ndim == 2:
-            reading.check_size(len(cells), len(names) + cells.shape[1])
-            spans[name] = slice(len(names), len(names) + cells.shape[1])
-            names += [f"{name}_{entry + 1}" for entry in range(cells.shape[1])]
-            flat += list(cells.T)
-        else:
-            names.append(name)
-            flat.append(cells)
-    table = assemble(names, flat, reading, typed=True)
-    for name, span in spans.items():
-        table.layout.vectors[free_name(name, table.names)] = table.names[span]
-    return table
 
 
 def assemble(
@@ -60,70 +44,53 @@ def assemble(
     """`typed` says that the format tells text from numbers, so "12" must come back as text."""
     rows = len(columns[0]) if columns else 0
     reading.check_shape(rows, len(columns))
-    names, unnamed = _name(header, len(columns))
-    given: dict[str, Floats] = {}
-    originals: dict[str, pl.Series] = {}
-    types: dict[str, str] = {}
-    for name, cells in zip(names, columns, strict=True):
-        if not isinstance(cells, pl.Series):
-            given[name] = cells
-            continue
-        dtype = cells.dtype
-        if dtype.is_numeric() or dtype == pl.Boolean:
-            given[name] = (cells if dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
-        if name not in given or not _survives_as_float(cells, given[name]):
-            originals[name] = cells
-        elif typed:
-            types[name] = str(dtype)
+    sent_names, unnamed = _distinct_names(header, len(columns))
+    flat, vectors = spread_lists(dict(zip(sent_names, columns, strict=True)), reading)
+    names = list(flat)
+    numbers, originals, types = _split_by_type(flat, typed=typed)
 
-    parsed, decimal = _parse_text(originals, header is not None, names, reading)
-    strays = {
-        name: _first_stray(originals[name], numerals.words, lines)
-        for name, numerals in parsed.items()
-        if numerals.words is not None
-    }
-    if not typed:
-        for name, numerals in parsed.items():
-            if not _spelling_matters(name, originals[name], numerals, reading):
-                del originals[name]
-    given |= {name: numerals.values for name, numerals in parsed.items()}
-    numeric = [name for name in names if name in given]
+    text = {name: cells for name, cells in originals.items() if name not in numbers}
+    text = {name: cells for name, cells in text.items() if cells.dtype == pl.String}
+    trained_names = _trained_names(names, header is not None, reading) if text else None
+    parsed, decimal = _parse_text(text, trained_names, reading)
+    for name, numerals in parsed.items():
+        numbers[name] = numerals.values
+        cells = text.pop(name)
+        if not typed and not _spelling_matters(name, cells, numerals, reading):
+            del originals[name]
+
     layout = Layout(
         version=2,
         names=names,
-        day_first=_day_first({n: c for n, c in originals.items() if n not in given}, reading),
+        vectors=vectors,
         unnamed=unnamed,
         index=reading.index,
-        text=[name for name in names if name not in given],
+        text=[name for name in names if name not in numbers],
         is_matrix=is_matrix,
         header=header is not None,
         delimiter=reading.delimiter,
-        decimal=reading.options.decimal or reading.decimal or decimal,
-        encoding=reading.options.encoding,
+        decimal=reading.options.decimal or decimal,
+        encoding=reading.encoding,
         sheet=reading.sheet,
         na_values=reading.na_values,
+        na_is_value=[name for name, cells in text.items() if na_is_value(name, cells)],
+        day_first=day_first(text, _as_trained(reading.trained.day_first, trained_names), reading),
+        percent=[name for name, numerals in parsed.items() if numerals.percent],
+        units={name: numerals.unit for name, numerals in parsed.items() if numerals.unit},
     )
-    numbers = _without_codes(_stack([given[name] for name in numeric], rows), reading)
-    return Table(layout, numbers, numeric, originals, types, strays, reading.notices)
+    numeric = list(filter(numbers.__contains__, names))
+    matrix = _without_codes(_stack(list(map(numbers.__getitem__, numeric)), rows), reading)
+    strays = _first_strays(parsed, originals, lines)
+    return Table(layout, matrix, numeric, originals, types, strays, reading.notices)
 
 
-def _day_first(columns: dict[str, pl.Series], reading: Reading) -> dict[str, bool]:
-    text = {n: c.str.strip_chars() for n, c in columns.items() if c.dtype == pl.String}
-    if reading.options.day_first is not None:
-        return dict.fromkeys(text, reading.options.day_first)
-    shown = {name: dates.shown_day_first(cells) for name, cells in text.items()}
-    found = {name: order for name, order in shown.items() if order is not None}
-    trained = reading.training_layout.day_first if reading.training_layout else {}
-    return found | {name: order for name, order in trained.items() if name in text}
-
-
-def _name(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str]]:
+def _distinct_names(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str]]:
     """A distinct name for each column, and which of them the header left blank."""
     if header is None:
         return list(positional_names(width)), []
     given = [name.replace("\0", "").strip() for name in header] + [""] * (width - len(header))
     reserved = set(given)
-    if len(reserved) == width and "" not in reserved:
+    if len(reserved - {""}) == width:
         return given, []
     names: list[str] = []
     repeats = Counter[str]()
@@ -136,53 +103,84 @@ def _name(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str
     return names, [name for name, was in zip(names, given, strict=True) if not was]
 
 
-def _survives_as_float(cells: pl.Series, values: Floats) -> bool:
-    if cells.dtype.is_integer():
-        return not (np.abs(values) >= EXACT_INTEGERS).any()
-    return not cells.dtype.is_decimal()
+def _split_by_type(
+    columns: dict[str, Cells], *, typed: bool
+) -> tuple[dict[str, Floats], Series, dict[str, str]]:
+    """The columns that came as numbers, those that floats cannot give back, and their types."""
+    numbers: dict[str, Floats] = {}
+    originals: Series = {}
+    types: dict[str, str] = {}
+    for name, cells in columns.items():
+        if not isinstance(cells, pl.Series):
+            numbers[name] = cells
+        elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+            originals[name] = cells
+        else:
+            numbers[name] = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
+            if _fits_a_float(cells):
+                types[name] = str(cells.dtype)
+            else:
+                originals[name] = cells if typed else cells.cast(pl.String)
+    return numbers, originals, types if typed else {}
+
+
+def _fits_a_float(cells: pl.Series) -> bool:
+    if not cells.dtype.is_integer():
+        return not cells.dtype.is_decimal()
+    extremes: list[Any] = [cells.min() or 0, cells.max() or 0]
+    return bool(max(map(abs, extremes)) < EXACT_INTEGERS)
+
+
+def _trained_names(names: list[str], has_header: bool, reading: Reading) -> dict[str, str] | None:
+    """What each column was called in training, or None if the columns cannot be matched yet."""
+    trained = reading.trained.names
+    if has_header and trained:
+        by_folded = dict(zip(map(str.casefold, trained), trained, strict=True))
+        by_folded |= dict(zip(trained, trained, strict=True))
+        found = {name: by_folded.get(name) or by_folded.get(name.casefold()) for name in names}
+        return {name: known for name, known in found.items() if known}
+    return dict(zip(names, trained, strict=True)) if len(names) == len(trained) else None
+
+
+def _as_trained(facts: dict[str, T], trained_names: dict[str, str] | None) -> dict[str, T]:
+    """Facts about the training data's columns, under this table's names for them."""
+    return {name: facts[known] for name, known in (trained_names or {}).items() if known in facts}
 
 
 def _parse_text(
-    originals: dict[str, pl.Series],
-    has_header: bool,
-    names: list[str],
-    reading: Reading,
+    text: Series, trained_names: dict[str, str] | None, reading: Reading
 ) -> tuple[dict[str, Numerals], Mark | None]:
-    text = {name: cells for name, cells in originals.items() if cells.dtype == pl.String}
-    forced: set[str] = set()
-    training_layout = reading.training_layout
-    if text and training_layout and (has_header or len(names) == len(training_layout.names)):
-        # A few new rows say less about a column than the training data did.
-        numeric = {
-            name.casefold() for name in set(training_layout.names).difference(training_layout.text)
-        }
-        known = dict(zip(names, names if has_header else training_layout.names, strict=True))
-        text = {name: cells for name, cells in text.items() if known[name].casefold() in numeric}
-        forced = set(text)
-    return read_numerals(text, reading, forced=forced)
+    """A few new rows say less about a column than the training data did, so that decides."""
+    if trained_names is None:
+        return read_numerals(text, {}, reading)
+    trained = reading.trained
+    units = {name: trained.units.get(name) for name in set(trained.names) - set(trained.text)}
+    units = _as_trained(units, trained_names)
+    return read_numerals({name: text[name] for name in text if name in units}, units, reading)
 
 
-def _first_stray(
-    cells: pl.Series, words: NDArray[np.bool_], lines: NDArray[np.intp] | None
-) -> Cell:
-    row = int(words.argmax())
-    line = None if lines is None else int(lines[row])
-    return Cell(row=row + 1, line=line, value=cells[row].strip()[:100])
+def _first_strays(
+    parsed: dict[str, Numerals], originals: Series, lines: NDArray[np.intp] | None
+) -> dict[str, Cell]:
+    strays = {}
+    for name, numerals in parsed.items():
+        if numerals.words is not None:
+            row = int(numerals.words.argmax())
+            line = None if lines is None else int(lines[row])
+            strays[name] = Cell(row=row + 1, line=line, value=originals[name][row].strip()[:100])
+    return strays
 
 
 def _spelling_matters(name: str, cells: pl.Series, numerals: Numerals, reading: Reading) -> bool:
     """Whether a column's text says more than its numbers do, as 007, TRUE or the id 1.10 does."""
-    if numerals.words is not None:
+    if numerals.words is not None or numerals.unit == durations.UNIT:
         return True
-    is_id = name == reading.id_column or may_name_an_id(name)
+    is_name = reading.keeps_spelling(name)
     if (np.floor(numerals.values) < numerals.values).any():
-        return is_id
-    integers = cells.cast(pl.Int64, strict=False)
-    if integers.cast(pl.String).equals(cells):
-        return not _survives_as_float(integers, numerals.values)
-    if is_id:
-        return not cells.str.contains(r"^ *(0|-?[1-9][0-9]{0,14})? *$").all()
-    return cells.str.contains(r"^ *(0[0-9]+|[0-9]{16,}|(?i-u:true|false)) *$").any()
+        return is_name
+    if is_name:
+        return not cells.str.contains(r"^(0|-?[1-9][0-9]{0,14})? *$").all()
+    return cells.str.contains(r"^(0[0-9]+|-?[0-9]{16,}|(?i-u:true|false)) *$").any()
 
 
 def _stack(columns: list[Floats], rows: int) -> Floats:
@@ -202,10 +200,10 @@ def _fits_float32(values: Floats) -> bool:
 
 
 def _without_codes(numbers: Floats, reading: Reading) -> Floats:
-    """Apply the numbers among `na_values` by value, so that -999 also catches -999.0."""
+    """Blank the numbers in `na_values`. They are compared as numbers, so -999 catches -999.0."""
     if not (words := reading.na_values):
         return numbers
-    codes = pl.Series([word.replace(",", ".") for word in words]).cast(pl.Float64, strict=False)
+    codes = pl.Series(words).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
     with np.errstate(over="ignore"):
         is_code = np.isin(numbers, codes.to_numpy().astype(numbers.dtype))
     if is_code.any():

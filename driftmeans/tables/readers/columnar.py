@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,21 +11,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from driftmeans.tables.readers.assembly import Cells, assemble_typed
+from driftmeans.tables.readers.assembly import assemble
+from driftmeans.tables.readers.content import Content
 from driftmeans.tables.readers.context import Reading, check_expanded, damaged
-from driftmeans.tables.readers.text import Content
+from driftmeans.tables.readers.vectors import Cells, with_gaps
 from driftmeans.tables.table import Table
+
+Named = tuple[str, pa.ChunkedArray]
 
 _BATCH_CELLS = 2**21
 _PASSES = re.compile(r"u?int\d|float|double|bool|decimal128|(large_)?string|date|time")
 _VECTORS = re.compile(r"\w*list<\w+: (u?int(8|16|32|64)|halffloat|float|double)( not null)?>.*")
+_PLAIN_TYPES = {
+    pa.float16(): pa.float32(),
+    pa.null(): pa.float32(),
+    pa.string_view(): pa.large_string(),  # polars is stricter about views than Arrow is.
+}
+# pyarrow cannot read text in these encodings as a dictionary.
+_DELTA = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 # Arrow puts the expanded length of a compressed buffer before its LZ4 or Zstandard frame.
 _FRAME = re.compile(rb"\x04\x22\x4d\x18|\x28\xb5\x2f\xfd")
 
 
 def read_parquet(content: Content, reading: Reading) -> Table:
     with damaged("Parquet"):
-        metadata = pq.read_metadata(pa.BufferReader(content))
+        metadata = pq.read_metadata(pa.BufferReader(content.data))
         reading.check_shape(metadata.num_rows, metadata.num_columns, cell_bytes=4)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
@@ -34,21 +45,34 @@ def read_parquet(content: Content, reading: Reading) -> Table:
         )
         # Repeated text stays a dictionary until its full size is known.
         text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
-        file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=text)
-        batches = file.iter_batches(_BATCH_CELLS // metadata.num_columns + 1)
+        delta = {chunk.path_in_schema for chunk in chunks if _DELTA.intersection(chunk.encodings)}
+        file = pq.ParquetFile(
+            pa.BufferReader(content.data), metadata=metadata, read_dictionary=text - delta
+        )
+        batches = file.iter_batches(_batch_rows(metadata, chunks, reading))
         return _read_batches(file.schema_arrow, batches, reading)
 
 
+def _batch_rows(metadata: pq.FileMetaData, chunks: list[Any], reading: Reading) -> int:
+    """Delta-coded text may repeat its longest value in every row, and a batch must still fit."""
+    coded = [c.total_uncompressed_size for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings]
+    longest_row = sum(coded) // metadata.num_row_groups + 1
+    fitting = reading.limits.max_expanded_bytes // longest_row
+    return int(min(_BATCH_CELLS // metadata.num_columns, fitting)) + 1
+
+
 def read_arrow(content: Content, reading: Reading) -> Table:
-    lengths = (content[frame.start() - 8 : frame.start()] for frame in _FRAME.finditer(content))
+    lengths = (
+        content.data[frame.start() - 8 : frame.start()] for frame in _FRAME.finditer(content.data)
+    )
     sizes = (int.from_bytes(length, "little") for length in lengths)
     check_expanded(sum(size for size in sizes if size < 2**44), reading.limits)
     with damaged("Arrow"):
-        if content[:6] == b"ARROW1":
-            reader = pa.ipc.open_file(pa.BufferReader(content))
+        if content.data[:6] == b"ARROW1":
+            reader = pa.ipc.open_file(pa.BufferReader(content.data))
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
-            reader = batches = pa.ipc.open_stream(pa.BufferReader(content))
+            reader = batches = pa.ipc.open_stream(pa.BufferReader(content.data))
         return _read_batches(reader.schema, batches, reading)
 
 
@@ -63,8 +87,20 @@ def _read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], reading:
         kept.append(batch)
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     reading.index = [name for name in index if isinstance(name, str)]
-    columns = list(map(_to_cells, pa.Table.from_batches(kept, schema).columns))
-    return assemble_typed(schema.names, columns, reading)
+    table = pa.Table.from_batches(kept, schema)
+    named = list(_flatten(zip(table.column_names, table.columns, strict=True), reading))
+    columns = [_to_cells(column) for _, column in named]
+    return assemble([name for name, _ in named], columns, reading, typed=True)
+
+
+def _flatten(columns: Iterable[Named], reading: Reading) -> Iterator[Named]:
+    """Each field of a struct is a column of its own, such as `stats.spend`."""
+    for name, column in columns:
+        if pa.types.is_struct(column.type) and name not in reading.named_as_text:
+            names = [f"{name}.{field.name}" for field in column.type]
+            yield from _flatten(zip(names, column.flatten(), strict=True), reading)
+        else:
+            yield name, column
 
 
 def _expanded_size(array: pa.Array) -> int:
@@ -91,25 +127,32 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _to_cells(column: pa.ChunkedArray) -> Cells:
     """Numbers, vectors, truth values, dates and text pass. Anything else is turned into text."""
-    kind = column.type
-    if _VECTORS.fullmatch(str(kind)) and not column.null_count:
-        lengths = pc.unique(pc.list_value_length(column)).to_pylist()
+    if _VECTORS.fullmatch(str(column.type)):
+        lengths = pc.unique(pc.list_value_length(column)).drop_null().to_pylist()
         if len(lengths) == 1 and lengths[0]:
-            return np.asarray(pc.list_flatten(column)).reshape(len(column), -1)
-    if pa.types.is_dictionary(kind):
-        kind = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
-        chunks = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in column.chunks]
-        column = pa.chunked_array(chunks, kind)
-    if pa.types.is_float16(kind) or pa.types.is_null(kind):
-        column = column.cast(pa.float32())
-    if pa.types.is_string_view(kind):
-        column = column.cast(pa.large_string())  # polars is stricter about views than Arrow is.
+            vectors = np.asarray(pc.list_flatten(column)).reshape(-1, lengths[0])
+            return with_gaps(vectors, np.asarray(column.is_valid()))
+    column = _for_polars(column)
+    if pa.types.is_duration(column.type):
+        return pl.Series(column).dt.total_seconds(fractional=True)
     if not _PASSES.match(str(column.type)):
         return pl.Series(list(map(_as_text, column.to_pylist())), dtype=pl.String)
     cells = pl.Series(column)
     if cells.dtype.is_temporal():
         cells.min(), cells.max()  # A date outside the calendar fails here, not in the worker.
     return cells
+
+
+def _for_polars(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The same values, in a type that polars takes."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        kind = _PLAIN_TYPES.get(kind.value_type, kind.value_type)
+        chunks = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in column.chunks]
+        column = pa.chunked_array(chunks, kind)
+    if pa.types.is_timestamp(kind) and re.match("[-+]", kind.tz or ""):
+        return column.cast(pa.timestamp(kind.unit, "UTC"))  # polars has no zone such as +05:30.
+    return column.cast(_PLAIN_TYPES[kind]) if kind in _PLAIN_TYPES else column
 
 
 def _as_text(value: object) -> str | None:

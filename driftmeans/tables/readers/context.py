@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from polars.exceptions import PanicException
 
 from driftmeans.errors import InvalidData, Notice, Problem, TooLarge, UnreadableFile
 from driftmeans.limits import Limits
 from driftmeans.options import Options, ReaderOptions
+from driftmeans.tables.names import may_name_an_id, names_a_version
 from driftmeans.tables.schema import MISSING_NUMBERS, Layout, Mark
+
+_UNTRAINED = Layout(version=2, names=[])
 
 
 @dataclass
@@ -17,25 +21,45 @@ class Reading:
     options: ReaderOptions
     limits: Limits
     training_layout: Layout | None = None  # How a model's training data was read.
+    charset: str | None = None  # As the sender declared it.
+    # What the readers find:
+    encoding: str | None = None
     delimiter: str | None = None
-    decimal: Mark | None = None  # Of the columns that were parsed while they were read.
+    shown_marks: set[Mark] = field(default_factory=set)  # In columns that polars has parsed.
     sheet: str | None = None
     index: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property
+    def trained(self) -> Layout:
+        """The training layout, or else one that says nothing."""
+        return self.training_layout or _UNTRAINED
+
+    @property
+    def by_version_1(self) -> bool:
+        """Whether to read for a model of format 1, whose own file must give the same rows again."""
+        return self.trained.version == 1
+
+    @cached_property
     def na_values(self) -> list[str] | None:
-        if self.options.na_values is not None:
-            return [value.strip() for value in self.options.na_values]
-        return self.training_layout.na_values if self.training_layout else None
+        given = self.options.na_values
+        return self.trained.na_values if given is None else list(map(str.strip, given))
 
     @property
     def missing_numbers(self) -> Sequence[str]:
-        return MISSING_NUMBERS if (given := self.na_values) is None else given
+        return MISSING_NUMBERS if self.na_values is None else self.na_values
 
-    @property
-    def id_column(self) -> str | None:
-        return self.options.id_column if isinstance(self.options, Options) else None
+    @cached_property
+    def named_as_text(self) -> set[str]:
+        """The columns whose values are names, by the job's options or the training data."""
+        if not isinstance(job := self.options, Options):
+            return set(self.trained.text)
+        named = [job.id_column, job.label_column, *(job.categorical or ()), *self.trained.text]
+        return set(filter(None, named))
+
+    def keeps_spelling(self, name: str) -> bool:
+        """Whether 1.1 and 1.10 may be two values in this column."""
+        return name in self.named_as_text or may_name_an_id(name) or names_a_version(name)
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code=code, message=message))

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator
+from statistics import mode
 from typing import NamedTuple
+
+import numpy as np
 
 from driftmeans.errors import InvalidOption
 from driftmeans.tables.readers.context import Reading
@@ -20,19 +21,23 @@ class Dialect(NamedTuple):
     separator: str
     field: str | None = None  # For aligned columns: the pattern of one field.
 
-    def split(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
-        """Each row, and the number of the line that it ends on."""
+    def split(self, lines: list[str]) -> tuple[list[list[str]], list[int]]:
+        """The rows, and the number of the line that each ends in."""
         if self.field:
             lines = [self.separator.join(re.findall(self.field, line)) + "\n" for line in lines]
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        return ((row, reader.line_num) for row in reader)
+        rows, ends = [], []
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+        return rows, ends
 
 
 _ONE_COLUMN = Dialect(None, "\x1f")
 _TAB = Dialect("tab", "\t")
 _WORDS = Dialect("whitespace", "\t", r'"[^"\t]*"|[^ \t\r\n]+')
 _PHRASES = Dialect("whitespace", "\t", r"[^ \t\r\n]+(?: [^ \t\r\n]+)*")  # One space joins words.
-_USUAL = (_TAB, Dialect(";", ";"), Dialect("|", "|"), Dialect(",", ","))
+_USUAL = (_TAB, Dialect(";", ";"), Dialect("|", "|"), Dialect(",", ","), Dialect("\1", "\1"))
 
 
 class _Fit(NamedTuple):
@@ -49,18 +54,20 @@ def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialec
         return _asked_for(asked, lines)
     if _is_one_column(lines, reading):
         return _ONE_COLUMN
-    text = "".join(lines)
-    candidates = [dialect for dialect in _USUAL if dialect.separator in text]
-    if " " in text or "\t" in text:
-        candidates += [_PHRASES, _WORDS]
-    if reading.training_layout and reading.training_layout.delimiter:
-        candidates.insert(
-            0, _asked_for(reading.training_layout.delimiter, lines)
-        )  # The first wins a tie.
-    fits = {dialect: fit for dialect in candidates if (fit := _fit(dialect, lines))}
+    fits = {
+        dialect: fit for dialect in _candidates(lines, reading) if (fit := _fit(dialect, lines))
+    }
     if _TAB in fits:
         _weigh_tabs(fits, lines)
     return max(fits, key=fits.__getitem__, default=_ONE_COLUMN)
+
+
+def _candidates(lines: list[str], reading: Reading) -> list[Dialect]:
+    """The dialects to try. Of two that fit equally well, the earlier wins."""
+    text, trained = "".join(lines), reading.trained.delimiter
+    first = [_asked_for(trained, lines)] if trained else []
+    aligned = [_PHRASES, _WORDS] if re.search("[ \t]", text) else []
+    return first + [dialect for dialect in _USUAL if dialect.separator in text] + aligned
 
 
 def _asked_for(asked: str, lines: list[str]) -> Dialect:
@@ -74,37 +81,40 @@ def _asked_for(asked: str, lines: list[str]) -> Dialect:
 
 def _is_one_column(lines: list[str], reading: Reading) -> bool:
     """Whether lines such as 1,5 are one number each, rather than two."""
-    if not lines:
-        return True
-    first, *rest = (line.strip() for line in lines)
+    first, *rest = map(str.strip, lines or [""])
     if not all(looks_numeric(line) or line in reading.missing_numbers for line in rest):
         return False
     if looks_numeric(first):
-        training_layout = reading.training_layout
-        return (reading.options.decimal == "," and "," in first) or bool(
-            training_layout and len(training_layout.names) == 1
-        )
-    return (
-        bool(rest)
-        and not re.search("[,;|\t]", first)
-        and (" " not in "".join(rest) or " " not in first)
-    )
+        has_comma = reading.options.decimal == "," and "," in first
+        return has_comma or len(reading.trained.names) == 1
+    separators = "[,;|\t ]" if " " in "".join(rest) else "[,;|\t]"
+    return bool(rest) and not re.search(separators, first)
 
 
 def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
-    rows = [row for row, _ in dialect.split(lines)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
+    """None if the dialect does not make a table of the lines."""
+    rows, _ = dialect.split(lines)
+    widths = np.array(list(map(len, rows)))
+    split = widths[widths > 1]
+    if not len(split) or (2 * len(split) < len(rows) and widths[-1] < 2):
         return None
-    [(usual, _)] = widths.most_common(1)
-    agreement = 1 - sum(min(abs(len(row) - usual), 2) for row in rows) / len(rows) / 2
-    if 2 * widths.total() < len(rows) and len(rows[-1]) < 2:
+    agreement = 1 - float(np.minimum(abs(widths - mode(split.tolist())), 2).mean()) / 2
+    cells = [cell.strip() for row in _scored_rows(rows) for cell in row[:_SCORED_CELLS]]
+    numbers = sum(map(looks_numeric, cells))
+    cut_quotes = sum(cell.count('"') % 2 for cell in cells)  # The cut went through a quoted field.
+    score = numbers - sum(map(_holds_several_numbers, cells)) - 2 * cut_quotes
+    if dialect.field and (agreement < 0.6 or score + 2 * cut_quotes < 1):
         return None
-    cells = [cell.strip() for row in rows[-_SCORED_ROWS:] for cell in row[:_SCORED_CELLS]]
-    numbers = sum(1 if looks_numeric(c) else -bool(_SEVERAL_NUMBERS.fullmatch(c)) for c in cells)
-    if dialect.field and (agreement < 0.6 or numbers < 1):
-        return None
-    return _Fit(agreement == 1 and any(map(looks_numeric, cells)), numbers, agreement)
+    return _Fit(agreement == 1 and numbers > 0, score, agreement)
+
+
+def _scored_rows(rows: list[list[str]]) -> list[list[str]]:
+    """A few rows from the lower half, spread out so that titles or notes cannot fill them."""
+    return rows[:: -max(1, len(rows) // _SCORED_ROWS // 2)][:_SCORED_ROWS]
+
+
+def _holds_several_numbers(cell: str) -> bool:
+    return bool(_SEVERAL_NUMBERS.fullmatch(cell)) and not looks_numeric(cell)
 
 
 def _weigh_tabs(fits: dict[Dialect, _Fit], lines: list[str]) -> None:

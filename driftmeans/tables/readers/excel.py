@@ -1,94 +1,143 @@
-"""Excel workbooks. The sheet with the largest table is read, unless one is named."""
+"""Workbooks. The visible sheet with the largest table is read, unless one is named.
 
-import io
-import json
-import os
+Cells become what a CSV file of the same sheet would hold, so that both give the same table.
+"""
+
+import marshal
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from driftmeans.errors import InvalidData, InvalidOption, TooLarge, UnreadableFile
+from driftmeans.errors import InvalidData, InvalidOption, TooLarge
 from driftmeans.tables.names import listed
+from driftmeans.tables.readers.cell_formats import formatted_cells
+from driftmeans.tables.readers.content import Content
 from driftmeans.tables.readers.context import Reading, check_expanded, damaged
+from driftmeans.tables.readers.formats import workbook_size
+from driftmeans.tables.readers.header import HEAD_ROWS, find_start
 from driftmeans.tables.readers.numerals import LIKE_THOUSANDS
-from driftmeans.tables.readers.sheet import HEAD_ROWS, find_start, sheet_table
+from driftmeans.tables.readers.sheet import Body, sheet_table
 from driftmeans.tables.table import Table
 
 _READER = [sys.executable, "-P", str(Path(__file__).with_name("excel_process.py"))]
 _BASE_BYTES = 2**28
 
 
-def read_excel(content: bytes, reading: Reading) -> Table:
-    wanted = reading.options.sheet or (
-        reading.training_layout.sheet if reading.training_layout else None
-    )
+class _Column(NamedTuple):
+    """Each cell is in one of the two, and null in the other."""
+
+    numbers: pl.Series
+    text: pl.Series
+
+    def as_text(self, rows: slice) -> pl.Series:
+        text = self.text[rows]
+        return text.zip_with(text.is_not_null(), _spelled(self.numbers[rows]))
+
+
+def read_excel(content: Content, reading: Reading) -> Table:
+    data = bytes(content.data)
+    # Format 1 took a workbook's cells as they are stored, whatever their formats.
+    as_stored = reading.by_version_1 and reading.trained.sheet is not None
     with damaged("Excel"):
-        cells = _read_apart(content, wanted, reading)
-    reading.sheet = cells.schema.metadata[b"sheet"].decode()
-    sheets = json.loads(cells.schema.metadata[b"sheets"])
-    choices = listed(map(repr, sheets))
-    if reading.options.sheet not in (None, reading.sheet):
-        raise InvalidOption(f"There is no `sheet` {reading.options.sheet!r}, only {choices}.")
-    if not cells.num_rows:
-        raise InvalidData(f"The sheet {reading.sheet!r} is empty.")
-    if len(sheets) > 1 and reading.options.sheet is None:
-        reading.note(
-            "sheet-chosen",
-            f"The sheet {reading.sheet!r} was read, as it holds the largest table. To read "
-            f"another, send `sheet` with one of {choices}.",
-        )
-
-    frame, width = pl.DataFrame(cells), cells.num_columns // 3
-    head = [[cell or "" for cell in row] for row in frame[:HEAD_ROWS, :width].rows()]
-    header, first = find_start(head, reading)
-    body = frame.slice(first).get_columns()
-    columns = list(map(_column, body[:width], body[width:], body[2 * width :]))
-    return sheet_table(header, columns, np.arange(first, len(frame)) + 1, reading)
+        sheet = _read_apart(data, reading, times_as_dates=as_stored)
+        _check_choice(sheet, reading)
+        columns = [_column(str(place), *cells) for place, cells in enumerate(sheet["columns"])]
+        if not as_stored:
+            _apply_formats(columns, data, sheet["sheet"], sheet["corner"])
+    head = pl.DataFrame(column.as_text(slice(HEAD_ROWS)) for column in columns)
+    header, first = find_start(head.fill_null("").rows(), reading)
+    lines = np.arange(first, len(columns[0].text)) + sheet["corner"][0] + 1
+    return sheet_table(header, Body([_cells(c, first) for c in columns], lines), reading)
 
 
-def _read_apart(content: bytes, wanted: str | None, reading: Reading) -> pa.Table:
-    size = _unzipped_size(content) if content.startswith(b"PK") else len(content)
+def _read_apart(content: bytes, reading: Reading, *, times_as_dates: bool) -> dict[str, Any]:
+    size = workbook_size(content)
     check_expanded(size, reading.limits)
-    memory = _BASE_BYTES + min(30 * size, reading.limits.max_expanded_bytes)
-    request = json.dumps([memory, 10 + size // 10**6, wanted]).encode()
-    # Arrow's own allocator reserves far more than it uses, and the cap would count that.
-    environment = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
-    done = subprocess.run(
-        _READER, input=request + b"\n" + content, capture_output=True, env=environment
-    )
-    if done.returncode < 0:
+    memory = _BASE_BYTES + min(30 * size, int(reading.limits.max_expanded_bytes))
+    wanted = reading.options.sheet or reading.trained.sheet
+    request = marshal.dumps((memory, 10 + size // 10**6, content, wanted, times_as_dates))
+    done = subprocess.run(_READER, input=request, capture_output=True)
+    if done.returncode < 0 or b"Cell limit exceeded" in done.stdout[:50]:
         raise TooLarge(
             "The workbook takes too much memory or time to read (DRIFTMEANS_MAX_EXPANDED_BYTES). "
             "Delete any cells that lie far from the table, or save the sheet as CSV."
         )
-    cells = pa.ipc.open_stream(done.stdout).read_all()
-    if b"error" in cells.schema.metadata:
-        raise ValueError(cells.schema.metadata[b"error"].decode())
-    return cells
+    sheet: dict[str, Any] = marshal.loads(done.stdout)
+    if "error" in sheet:
+        raise ValueError(sheet["error"])
+    return sheet
 
 
-def _unzipped_size(content: bytes) -> int:
-    with zipfile.ZipFile(io.BytesIO(content)) as package:
-        if not any(
-            name.endswith(("workbook.xml", "workbook.bin", "content.xml"))
-            for name in package.namelist()
-        ):
-            raise UnreadableFile("The file is a zip archive, not a workbook. Send the file in it.")
-        return sum(part.file_size for part in package.infolist())
+def _check_choice(sheet: dict[str, Any], reading: Reading) -> None:
+    reading.sheet, choices = sheet["sheet"], listed(map(repr, sheet["sheets"]))
+    if reading.options.sheet not in (None, reading.sheet):
+        raise InvalidOption(f"There is no `sheet` {reading.options.sheet!r}, only {choices}.")
+    if not sheet["columns"]:
+        raise InvalidData(f"The sheet {reading.sheet!r} is empty.")
+    reading.check_size(1, len(sheet["columns"]))
+    if len(sheet["sheets"]) > 1 and reading.sheet not in (
+        reading.options.sheet,
+        reading.trained.sheet,
+    ):
+        reading.note(
+            "sheet-chosen",
+            f"The sheet {reading.sheet!r} was read, as it holds the largest visible table. To read "
+            f"another, send `sheet` with one of {choices}.",
+        )
 
 
-def _column(text: pl.Series, numbers: pl.Series, flags: pl.Series) -> pl.Series:
-    """Numbers or dates if that is all the column holds, or else text with exact numbers in it."""
-    is_number = flags.is_not_null() & ~text.is_in(["true", "false"]).fill_null(False)
-    if is_number.sum() == text.count():
-        return numbers
-    moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-    if moments.count() == text.count():
-        return moments.dt.date() if text.str.ends_with(" 00:00:00").all() else moments
-    exact = numbers.cast(pl.String).str.strip_suffix(".0").str.replace(LIKE_THOUSANDS, "${0}0")
-    return exact.zip_with(is_number, text).alias(text.name)
+def _column(name: str, values: bytes, texts: dict[int, str]) -> _Column:
+    numbers = pl.Series(name, np.frombuffer(values), nan_to_null=True)
+    text = pl.Series(name, list(texts.values()), pl.String).replace("", None)
+    # Each cell that is no number takes the next text.
+    places = (numbers.is_null().cum_sum().cast(pl.Int64) - 1).set(numbers.is_not_null(), None)
+    return _Column(numbers, text.gather(places))
+
+
+def _spelled(numbers: pl.Series) -> pl.Series:
+    return numbers.cast(pl.String).str.strip_suffix(".0").str.replace(LIKE_THOUSANDS, "${0}0")
+
+
+def _apply_formats(
+    columns: list[_Column], content: bytes, sheet: str, corner: tuple[int, int]
+) -> None:
+    """Turn the cells whose format changes their meaning into the text that Excel shows."""
+    for code, place, rows in formatted_cells(content, sheet):
+        if not 0 <= (place := place - corner[1]) < len(columns):
+            continue
+        numbers, text = columns[place]
+        chosen = pl.int_range(len(text), eager=True).is_in((rows - corner[0]).implode())
+        shown = _shown(columns[place], code)
+        chosen &= shown.is_not_null()
+        columns[place] = _Column(numbers.set(chosen, None), shown.zip_with(chosen, text))
+
+
+def _shown(column: _Column, code: str) -> pl.Series:
+    if code == "%":
+        # Excel keeps 15 digits. Rounding to them makes 0.07 exactly 7%.
+        digits = np.char.mod("%.15g", 100 * column.numbers.fill_null(0).to_numpy())
+        percent = pl.Series(column.text.name, digits).set(column.numbers.is_null(), None)
+        return percent.str.replace(LIKE_THOUSANDS, "${0}0") + "%"
+    if code.endswith("0") and ":" not in code:
+        return _spelled(column.numbers).str.zfill(len(code))
+    if "h" in code:
+        return column.text.str.replace(r"^(\d+:\d\d):00$", "${1}")
+    return column.text.str.replace(r"^0:(\d\d:\d\d)", "${1}")
+
+
+def _cells(column: _Column, first: int) -> pl.Series:
+    """Numbers or dates if that is all that a column holds below the header, or else text."""
+    if not column.text[first:].count():
+        return column.numbers[first:]
+    text = column.as_text(slice(first, None))
+    if not text.str.contains(r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?)?$").all():
+        return text
+    full = text.str.replace(r"^.{10}$", "${0} 00:00:00")
+    moments = full.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    if moments.count() < text.count():
+        return text
+    return moments.dt.date() if full.str.ends_with(" 00:00:00").all() else moments

@@ -2,53 +2,77 @@
 
 The Rust reader fills a rectangle between a sheet's farthest cells, and aborts its process if it
 cannot. Two cells are enough for that, so it runs apart from the service, under a cap on memory.
+It imports little, so that it starts quickly.
 """
 
-import json
+import io
+import marshal
+import os
 import resource
 import sys
+from array import array
 from contextlib import suppress
-from typing import Literal
+from datetime import datetime, time, timedelta
+from math import nan
+from typing import Any
 
-if __name__ == "__main__":
-    sys.modules["numpy"] = None  # type: ignore[assignment]  # pyarrow starts faster without it.
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-import fastexcel
-import pyarrow as pa
+# A column's numbers as float64, with NaN for other cells, and the text of those by their row.
+Column = tuple[bytes, dict[int, str]]
 
-
-def load(
-    workbook: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
-) -> list[pa.Array]:
-    sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
-    return list(sheet.to_arrow().columns)
+_DAY_ZERO = datetime(1899, 12, 31)
 
 
-def filled(columns: list[pa.Array]) -> int:
-    return sum(len(column) - column.null_count for column in columns)
+def read_sheet(content: bytes, wanted: str | None, times_as_dates: bool) -> dict[str, object]:
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+    def load(name: str) -> tuple[str, tuple[int, int], list[Column]]:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        cells = zip(*sheet.to_python(), strict=True)
+        return name, sheet.start or (0, 0), [_column(list(c), times_as_dates) for c in cells]
+
+    candidates = [name for name in names if name == wanted] or visible or names
+    name, corner, columns = max(map(load, candidates), key=lambda sheet: _merit(sheet[2]))
+    return {"sheet": name, "sheets": names, "corner": corner, "columns": columns}
 
 
-def read_sheet(content: bytes, wanted: str | None) -> pa.Table:
-    """Each column three times: as text, as floats and as booleans.
+def _merit(columns: list[Column]) -> tuple[bool, int]:
+    """The number of filled cells. A sheet with no number on it is prose, however long."""
+    numbers = sum(len(values) // 8 - len(texts) for values, texts in columns)
+    texts = [text for _, texts in columns for text in texts.values() if text]
+    return numbers > 0 or any(map(str.isdecimal, texts)), numbers + len(texts)
 
-    As text, numbers are cut to nine decimals. As floats, text that looks like a number cannot be
-    told from one. Only true numbers and truth values load as booleans.
-    """
-    workbook = fastexcel.read_excel(content)
-    names = workbook.sheet_names
-    sheets = (
-        (name, load(workbook, name, "string"), load(workbook, name, "float"))
-        for name in ([wanted] if wanted and wanted in names else names)
-    )
-    # A sheet with no number on it is prose, however long.
-    name, text, numbers = max(sheets, key=lambda sheet: (filled(sheet[2]) > 0, filled(sheet[1])))
-    columns = text + numbers + load(workbook, name, "boolean")
-    found = {"sheet": name, "sheets": json.dumps(names)}
-    return pa.table(columns, list(map(str, range(len(columns)))), metadata=found)
+
+def _column(cells: list[Any], times_as_dates: bool) -> Column:
+    texts = {row: cell for row, cell in enumerate(cells) if type(cell) not in (float, int)}
+    for row, cell in texts.items():
+        cells[row] = nan
+        if type(cell) is not str:
+            texts[row] = _as_text(cell, times_as_dates)
+    return array("d", cells).tobytes(), texts
+
+
+def _as_text(cell: object, times_as_dates: bool) -> str:
+    """A truth value, date or time as a CSV file would hold it."""
+    if isinstance(cell, time):
+        cell = datetime.combine(_DAY_ZERO, cell)
+    if isinstance(cell, datetime) and abs(cell - _DAY_ZERO).days < 60:
+        cell -= _DAY_ZERO  # A length of time, in a format that is meant for times of day.
+    if not isinstance(cell, timedelta):
+        return str(cell).lower()
+    if times_as_dates:
+        return str(_DAY_ZERO + cell)
+    minutes, seconds = divmod(round(abs(cell).total_seconds(), 3), 60)
+    sign = "-" if cell < timedelta() else ""
+    return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
 
 
 def main() -> None:
-    memory, seconds, wanted = json.loads(sys.stdin.buffer.readline())
+    memory, seconds, *request = marshal.loads(sys.stdin.buffer.read())
     for kind, most in (
         (resource.RLIMIT_DATA, memory),
         (resource.RLIMIT_CPU, seconds),
@@ -57,11 +81,12 @@ def main() -> None:
         with suppress(ValueError):  # A lower cap is in force already.
             resource.setrlimit(kind, (most, most))
     try:
-        table = read_sheet(sys.stdin.buffer.read(), wanted)
+        reply = marshal.dumps(read_sheet(*request))
+    except MemoryError:
+        os.abort()
     except BaseException as error:  # A panic is no Exception.
-        table = pa.table({}, metadata={"error": str(error)})
-    with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as stream:
-        stream.write(table)
+        reply = marshal.dumps({"error": str(error)})
+    sys.stdout.buffer.write(reply)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,32 @@
-"""Split the rows of delimited text into columns: polars if it is large and regular, else csv."""
+"""Split the rows of delimited text into columns. polars does so at every size."""
 
-import csv
 import re
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.errors import UnreadableFile
-from driftmeans.tables.names import may_name_an_id
-from driftmeans.tables.readers.context import Reading
+from driftmeans.tables.names import positional_names
+from driftmeans.tables.readers.content import Content
+from driftmeans.tables.readers.context import Reading, check_expanded
 from driftmeans.tables.readers.dialect import Dialect
-from driftmeans.tables.readers.numerals import looks_numeric
-from driftmeans.tables.readers.sheet import blank_rows
-from driftmeans.tables.readers.text import LONGEST_LINE, Text
+from driftmeans.tables.readers.quoting import is_regular, made_regular, rows_of
+from driftmeans.tables.readers.sheet import Body, blank_rows
+from driftmeans.tables.schema import Mark
 
-if TYPE_CHECKING:
-    from _csv import Reader
-
-_SMALL_BYTES = 2**15  # Below this, starting polars' reader costs more than it saves.
-_BATCH_CELLS = 2**16
-_PLAIN = re.compile(r"(-?(0|[1-9][0-9]{0,14})(\.[0-9]*)?([eE][-+]?[0-9]+)?)?")
-_CLEAR_POINT = re.compile(r"-?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))")
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
-
-csv.field_size_limit(LONGEST_LINE)
+_TYPED_ROWS = 20
+_INTEGERS = re.compile(r"(?:-?(?:0|[1-9][0-9]*+)\n)+")
+_DECIMALS = {
+    mark: re.compile(rf"(?:-?[0-9]++(?:[{mark}][0-9]++)?+(?:[eE][-+]?[0-9]++)?+\n)+")
+    for mark in ".,"
+}
+# A fraction whose mark cannot be a thousands separator.
+_CLEAR_FRACTION = {
+    mark: re.compile(rf"(?m)^-?(0[{mark}]|[0-9]++[{mark}](?![0-9]{{3}}$))[0-9]") for mark in ".,"
+}
 
 
 @dataclass(frozen=True)
@@ -39,162 +36,145 @@ class Top:
     dialect: Dialect
     header: list[str] | None
     skipped: int  # Lines above the first row of data.
+    offset: int  # The bytes in those lines.
     sample: list[list[str]]  # The first rows of data.
     width: int
 
 
-class Body(NamedTuple):
-    columns: list[pl.Series]
-    lines: NDArray[np.intp]  # Where each row starts in the file.
+def read_fields(text: Content, top: Top, reading: Reading) -> Body:
+    text = _regular_text(text, top)
+    lines = _count_lines(text) - top.skipped
+    width = max([top.width, *map(len, top.sample)])
+    check_expanded(8 * lines * width, reading.limits)
+    frame = _read_typed(text, top, width, reading)
+    if frame is None:
+        frame = _read_as_text(text, top, width, lines, reading)
+    columns = list(map(_tidy, frame.get_columns()))
+    return Body(columns, top.skipped + _line_numbers(frame, lines))
 
 
-def read_fields(text: Text, top: Top, reading: Reading) -> Body:
+def _regular_text(text: Content, top: Top) -> Content:
+    offset, separator = top.offset, top.dialect.separator
     if top.dialect.field:
-        text = _separate_with_tabs(text, top.dialect.field)
-    large = len(text.content) > _SMALL_BYTES and top.sample
-    return (large and _read_regular(text, top, reading)) or _read_any(text, top, reading)
+        body = b"\n" * top.skipped + text.data[offset:].replace(b"\r\n", b"\n")
+        lines = pl.Series([body.replace(b"\r", b"\n")]).cast(pl.String).str.split("\n").explode()
+        fields = lines.str.extract_all(top.dialect.field).list.join(separator)
+        text, offset = Content(fields.str.join("\n").cast(pl.Binary).item()), top.skipped
+    regular = is_regular(text, offset, separator)
+    return text if regular else made_regular(text, top.skipped, separator)
 
 
-def _separate_with_tabs(text: Text, field: str) -> Text:
-    content = bytes(text.content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    lines = pl.read_lines(content).to_series().str.extract_all(field).list.join("\t")
-    return Text.of(lines.str.join("\n").cast(pl.Binary).item())
+def _count_lines(text: Content) -> int:
+    feeds = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in text.pieces())
+    return feeds + (text.data[-1:] not in (b"\n", b""))
 
 
-def _read_regular(text: Text, top: Top, reading: Reading) -> Body | None:
-    """Returns None unless each line is one row, with no quote that polars would misplace."""
-    lines = text.count_lines()
-    if lines is None or ('"' in text and f'{top.dialect.separator} "' in text):
+def _read_typed(text: Content, top: Top, width: int, reading: Reading) -> pl.DataFrame | None:
+    """Let polars parse the plainest numbers as it reads, which is faster and changes no result.
+
+    The first rows suggest the types. If any later cell does not fit them, this returns None.
+    """
+    columns = list(zip_longest(range(width), *top.sample[:_TYPED_ROWS], fillvalue=""))
+    gap = next(filter(set().union(*columns).__contains__, reading.missing_numbers), "")
+    cells = ["".join(f"{c}\n" for c in column[1:] if c not in ("", gap)) for column in columns]
+    has_commas = _CLEAR_FRACTION[","].search("".join(cells))
+    mark: Mark = reading.options.decimal or ("," if has_commas else ".")
+    types = _suggest_types(text, top, cells, mark, reading)
+    if set(types) == {pl.String}:
         return None
-    rows, width = lines - top.skipped, max(top.width, *map(len, top.sample))
-    reading.check_size(rows, width)
-    columns = _read_typed(text, top, width, reading) or _read_as(text, top, [pl.String()] * width)
-    if not columns or len(columns[0]) != rows:
-        return None
-    if top.dialect.field and (columns[top.width - 1].is_null() & columns[0].is_not_null()).any():
-        return None
-    return Body(columns, np.arange(rows) + top.skipped + 1)
-
-
-def _read_typed(text: Text, top: Top, width: int, reading: Reading) -> list[pl.Series] | None:
-    """Parse the plainest numbers while reading. One cell that does not fit, and it returns None."""
-    some = [cell.strip() for row in top.sample[:10] for cell in row[:100]]
-    commas = [cell.replace(",", ".") for cell in some if "," in cell and looks_numeric(cell)]
-    mark = reading.options.decimal
-    if mark is None and any(map(_CLEAR_POINT.fullmatch, commas or some)):
-        mark = "," if commas else "."
-    if mark == ",":
-        # polars' own decimal_comma would take 1.234 for a fraction, so the marks change places.
-        text = Text.of(bytes(text.content).translate(_SWAP_MARKS))
-        dialect = top.dialect._replace(separator=_swap(top.dialect.separator))
-        top = replace(top, dialect=dialect, sample=[list(map(_swap, row)) for row in top.sample])
-    gap = next((word for word in reading.missing_numbers if word in some), "NA")
-    gap = gap if gap in reading.missing_numbers and gap == _swap(gap) else ""
-    types = _guess_types(top, width, gap, reading, fractions=mark is not None)
-    columns = _read_as(text, top, types, gap)
-    if columns is None or (gap and blank_rows(columns).any() and gap in text):
+    frame = _read(text, top, types, gap=gap, decimal_comma=mark == ",")
+    if frame is None or (gap and blank_rows(frame.get_columns()).any()):
         return None  # A row of NA would pass for a blank one.
-    reading.decimal = mark
-    if mark == ",":
-        return [
-            c.str.replace_many([*".,"], [*",."]) if c.dtype == pl.String else c for c in columns
-        ]
-    return columns
+    reading.shown_marks |= {mark} if pl.Float64 in types else set()
+    return frame
 
 
-def _swap(cell: str) -> str:
-    return cell.encode().translate(_SWAP_MARKS).decode()
+def _suggest_types(
+    text: Content, top: Top, cells: list[str], mark: Mark, reading: Reading
+) -> list[type[pl.DataType]]:
+    """`cells` holds the first values of each column, one to a line."""
+    # With a decimal comma, polars would still take 1.234 for a fraction, so no point may occur.
+    fractions = mark == "." or text.data.find(b".", top.offset) < 0
+    whole = [bool(_INTEGERS.fullmatch(column)) for column in cells]
+    # Searching the whole text for leading zeros pays only if most columns gain from it.
+    integers = 2 * sum(whole) > len(cells) and not _has_leading_zeros(text, top)
+    names = [*(top.header or ()), *positional_names(len(cells))[len(top.header or ()) :]]
+
+    def suggest(name: str, column: str, is_whole: bool) -> type[pl.DataType]:
+        if reading.keeps_spelling(name.strip()):
+            return pl.String
+        if fractions and _DECIMALS[mark].fullmatch(column) and _CLEAR_FRACTION[mark].search(column):
+            return pl.Float64
+        return pl.Int64 if integers and is_whole else pl.String
+
+    return list(map(suggest, names, cells, whole))
 
 
-def _guess_types(
-    top: Top, width: int, gap: str, reading: Reading, *, fractions: bool
-) -> list[pl.DataType]:
-    """A number type for each column whose spelling does not matter."""
-    spelled = {
-        reading.id_column,
-        *(reading.training_layout.text if reading.training_layout else ()),
-    }
-    names = [name.strip() for name in top.header or ()]
-    names += [f"x{place + 1}" for place in range(len(names), width)]
-    types: list[pl.DataType] = []
-    for name, *column in zip_longest(names, *top.sample, fillvalue=""):
-        cells = set(column) - {"", gap}
-        whole = all(cell.lstrip("-").isdecimal() for cell in cells)
-        is_id = name in spelled or may_name_an_id(name) or (whole and not types)
-        if is_id or not cells or not all(map(_PLAIN.fullmatch, cells)):
-            types.append(pl.String())
-        else:
-            types.append(pl.Float64() if fractions else pl.Int64() if whole else pl.String())
-    return types
+def _has_leading_zeros(text: Content, top: Top) -> bool:
+    """Whether any field starts with a zero and another digit."""
+    separator = ord(top.dialect.separator)
+    for piece in text.pieces(overlap=2):
+        before = piece[:-2]
+        starts = (before <= ord('"')) | (before == separator)  # Also line ends and spaces.
+        if (starts & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
+            return True
+    return False
 
 
-def _read_as(
-    text: Text, top: Top, types: list[pl.DataType], gap: str = ""
-) -> list[pl.Series] | None:
-    schema = {f"column_{place}": dtype for place, dtype in enumerate(types)}
-    if not isinstance(text.source, bytes):
-        text.source.seek(0)
+def _read_as_text(
+    text: Content, top: Top, width: int, lines: int, reading: Reading
+) -> pl.DataFrame:
+    frame = _read(text, top, [pl.String] * width)
+    if frame is None:  # Some row is longer than the first ones.
+        width = max(map(len, rows_of(text, top.skipped, top.dialect.separator)))
+        reading.check_size(lines, width)
+        frame = _read(text, top, [pl.String] * width)
+    if frame is None:
+        raise UnreadableFile("The text cannot be split into rows. Send `delimiter` or `encoding`.")
+    return frame
+
+
+def _read(
+    text: Content,
+    top: Top,
+    types: list[type[pl.DataType]],
+    *,
+    gap: str = "",
+    decimal_comma: bool = False,
+) -> pl.DataFrame | None:
+    schema = dict(zip(positional_names(len(types)), types, strict=True))
     try:
         return pl.read_csv(
-            text.source,
+            text.open() if text.file else bytes(text.data),
             has_header=False,
             separator=top.dialect.separator,
             skip_lines=top.skipped,
             schema=schema,
             null_values={name: gap for name in schema if gap and schema[name] != pl.String},
+            decimal_comma=decimal_comma,
             missing_columns="insert",
-            glob=False,
-        ).get_columns()
+            raise_if_empty=False,
+        )
     except pl.exceptions.PolarsError:
         return None
 
 
-def _read_any(text: Text, top: Top, reading: Reading) -> Body:
-    columns: list[pl.Series] = []
-    lines: list[int] = []
-    records = _records(text, top)
-    width = top.width
-    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
-        starts, rows = zip(*batch, strict=True)
-        width = max(width, *map(len, rows))
-        reading.check_size(len(lines) + len(rows), width)
-        for place, (_, *cells) in enumerate(zip_longest(range(width), *rows)):
-            values = [cell or None for cell in cells] if "" in cells else cells
-            part = pl.Series(str(place), values, dtype=pl.String)
-            if place < len(columns):
-                columns[place].append(part)
-            else:
-                columns.append(part.clear(len(lines)).append(part) if lines else part)
-        lines += starts
-    return Body(columns, np.array(lines, np.intp))
+def _tidy(cells: pl.Series) -> pl.Series:
+    """Spaces after a separator belong to no value, and a pair of quotes alone is an empty cell."""
+    if cells.dtype != pl.String or not (cells < "!").any():
+        return cells
+    return cells.str.strip_chars_start(" ").replace("", None)
 
 
-def _records(text: Text, top: Top) -> Iterator[tuple[int, list[str]]]:
-    """Each row that has fields, with the line that it starts on."""
-
-    def parse(*, strict: bool) -> "Reader":
-        lines = chain(islice(text.lines(), top.skipped, None), ["\n"])
-        separator = top.dialect.separator
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-    reader, checked, done = parse(strict=False), False, 0
-    fewest = min(top.width, max(map(len, top.sample), default=0)) if top.dialect.field else 0
-    try:
-        for row in reader:
-            line = top.skipped + done + 1
-            if reader.line_num > done + 1 and not checked:
-                # A stray quote swallows the lines after it, so now all quotes must be in order.
-                deque(parse(strict=True), maxlen=0)
-                checked = True
-            if len(row) < fewest and any(map(looks_numeric, row)):
-                raise UnreadableFile(
-                    f"Line {line} has {len(row)} fields where {top.width} are expected, and spaces "
-                    "do not show which is missing. Write NA in the gap."
-                )
-            if row:
-                yield line, row
-            done = reader.line_num
-    except csv.Error as error:
+def _line_numbers(frame: pl.DataFrame, lines: int) -> NDArray[np.intp]:
+    """The line that each row starts in. Every line must be part of a row, so that none is lost."""
+    if len(frame) == lines:
+        return np.arange(1, lines + 1)
+    breaks = pl.col(pl.String).str.count_matches("\n", literal=True)
+    heights = frame.select(pl.sum_horizontal(breaks, pl.repeat(1, pl.len()))).to_series().to_numpy()
+    if heights.sum() != lines:
         raise UnreadableFile(
-            f"A quote in line {top.skipped + done + 1} or after it is never properly closed."
-        ) from error
+            f"The file has {lines:,} lines of data, but only {heights.sum():,} could be read. "
+            "Check its quotes, or send `delimiter`."
+        )
+    return np.asarray(heights.cumsum() - heights + 1, np.intp)

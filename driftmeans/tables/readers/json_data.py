@@ -4,7 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,16 @@ import polars as pl
 from driftmeans.errors import InvalidData
 from driftmeans.options import Arrays, Options
 from driftmeans.tables.names import listed
-from driftmeans.tables.readers.assembly import Cells, assemble, assemble_typed, matrix_table
+from driftmeans.tables.readers.assembly import assemble, matrix_table
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.json_text import LongList
 from driftmeans.tables.readers.numerals import LIKE_THOUSANDS
-from driftmeans.tables.table import EXACT_INTEGERS, Table
+from driftmeans.tables.readers.vectors import Cells, with_gaps
+from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
 
 Batches = Iterator[tuple[int, list[Any]]]  # Rows, and how many came before them.
 
-_NUMBERS = {int, float, type(None)}
+_NUMBERS = {int, float, NoneType}
 _OPTIONS = {*Options.model_fields, *Arrays.model_fields, "job_id"}
 
 
@@ -57,11 +59,7 @@ def _unwrap(data: dict[str, Any], reading: Reading) -> Any:
     if values and all(isinstance(value, dict) for value in values):
         return _from_pandas(data)
     lists = [value for value in values if isinstance(value, list | LongList)]
-    if (
-        reading.training_layout
-        and len(lists) < len(values)
-        and data.keys() & reading.training_layout.names
-    ):
+    if len(lists) < len(values) and data.keys() & reading.trained.sent_names:
         return [data]
     if len(lists) < len(values) and data.keys() & _OPTIONS:
         raise InvalidData(
@@ -104,9 +102,8 @@ def _from_lists(batches: Batches, reading: Reading) -> Table:
                 f"Row {done + row + 1} has {len(rows[row])} values, but row 1 has {width}."
             )
         reading.check_shape(done + len(rows), width)
-        cells = list(chain.from_iterable(rows))
-        plain = _are_plain_numbers(cells)
-        blocks.append(np.array(cells, np.float64).reshape(-1, width) if plain else rows)
+        matrix = _as_matrix(rows)
+        blocks.append(rows if matrix is None else matrix)
     if all(isinstance(block, np.ndarray) for block in blocks):
         return matrix_table(np.concatenate(blocks), reading)
     parts = (
@@ -119,16 +116,37 @@ def _from_lists(batches: Batches, reading: Reading) -> Table:
 def _from_records(batches: Batches, reading: Reading) -> Table:
     parts: dict[str, list[Cells]] = {}
     for done, rows in batches:
-        keys = dict.fromkeys(parts)
-        for row in rows:
-            if row.keys() != keys.keys():
-                keys |= row
-        reading.check_shape(done + len(rows), len(keys))
-        for key in keys:
-            if key not in parts:
-                parts[key] = [np.full(done, np.nan)] if done else []
-            parts[key].append(_column_or_vectors([row.get(key) for row in rows]))
-    return assemble_typed(list(parts), list(map(_join, parts.values())), reading)
+        columns = dict(_flat_columns(rows, "", done, reading))
+        reading.check_shape(done + len(rows), len(parts | columns))
+        for name in parts | columns:
+            earlier = parts.setdefault(name, [np.full(done, np.nan)] * bool(done))
+            earlier.append(columns[name] if name in columns else np.full(len(rows), np.nan))
+    joined = {name: _join(batches) for name, batches in parts.items()}
+    # An object that is null in one batch has fields in another.
+    parents = {name[: dot.start()] for name in joined for dot in re.finditer(r"\.", name)}
+    names = [name for name in joined if name not in parents or not _is_empty(joined[name])]
+    return assemble(names, list(map(joined.__getitem__, names)), reading, typed=True)
+
+
+def _flat_columns(
+    rows: list[dict[str, Any]], prefix: str, done: int, reading: Reading
+) -> Iterator[tuple[str, Cells]]:
+    """Each field of a nested object is a column of its own, such as `stats.spend`."""
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    reading.check_size(done + len(rows), len(keys))
+    for key in keys:
+        name, values = prefix + key, list(map(dict.get, rows, repeat(key)))
+        kinds = set(map(type, values)) - {NoneType}
+        if dict not in kinds or name in reading.named_as_text:
+            yield name, _column(values, kinds)
+            continue
+        yield name, _column([None if type(value) is dict else value for value in values])
+        objects = [value if type(value) is dict else {} for value in values]
+        yield from _flat_columns(objects, f"{name}.", done, reading)
+
+
+def _is_empty(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and bool(np.isnan(cells).all())
 
 
 def _join(parts: Sequence[Cells]) -> Cells:
@@ -139,43 +157,53 @@ def _join(parts: Sequence[Cells]) -> Cells:
     if len(arrays) == len(parts) and len({part.shape[1:] for part in arrays}) == 1:
         return np.concatenate(arrays)
     kinds = {part.dtype for part in parts if isinstance(part, pl.Series)}
-    if len(kinds) == 1 and all(part.ndim == 1 and np.isnan(part).all() for part in arrays):
+    if len(kinds) == 1 and all(map(_is_empty, arrays)):
         nothing = pl.Series(dtype=kinds.pop())
         return pl.concat(p if isinstance(p, pl.Series) else nothing.clear(len(p)) for p in parts)
-    return _column([value for part in parts for value in _values(part)])
+    return _column(list(chain.from_iterable(map(_values, parts))))
 
 
 def _values(part: Cells) -> list[Any]:
     if isinstance(part, pl.Series):
         return part.to_list()
     if part.ndim > 1:
-        return list(part.tolist())
+        return [None if _is_empty(row) else _values(row) for row in part]
     return [None if v != v else int(v) if v.is_integer() else v for v in part.tolist()]
 
 
-def _are_plain_numbers(values: Sequence[Any]) -> bool:
-    """Whether float64 holds every value exactly."""
-    kinds = set(map(type, values))
-    if int not in kinds or not kinds <= _NUMBERS:
-        return kinds <= _NUMBERS
-    integers = values if len(kinds) == 1 else [value for value in values if type(value) is int]
-    return bool(min(integers) > -EXACT_INTEGERS and max(integers) < EXACT_INTEGERS)
+def _as_floats(values: Sequence[Any], kinds: set[type]) -> Floats | None:
+    """None unless every value is null or a number that float64 holds exactly."""
+    if not kinds <= _NUMBERS:
+        return None
+    try:
+        floats = np.array(values, np.float64)
+    except OverflowError:
+        return None
+    large = np.flatnonzero(np.abs(floats) >= EXACT_INTEGERS).tolist() if int in kinds else ()
+    return None if any(type(values[place]) is int for place in large) else floats
 
 
-def _column_or_vectors(values: list[Any]) -> Cells:
-    size = len(values[0]) if type(values[0]) is list else 0
-    if size and all(type(v) is list and len(v) == size and _are_plain_numbers(v) for v in values):
-        return np.array(values, np.float64)
-    return _column(values)
+def _as_matrix(rows: Sequence[list[Any]]) -> Floats | None:
+    """None unless the lists are equally long and hold only such numbers."""
+    if len(set(map(len, rows))) > 1 or not rows[0]:
+        return None
+    cells = list(chain.from_iterable(rows))
+    floats = _as_floats(cells, set(map(type, cells)))
+    return None if floats is None else floats.reshape(len(rows), -1)
 
 
-def _column(values: Sequence[Any]) -> Cells:
-    if _are_plain_numbers(values):
-        return np.array(values, np.float64)
-    kinds = set(map(type, values)) - {type(None)}
+def _column(values: Sequence[Any], kinds: set[type] | None = None) -> Cells:
+    """`kinds` holds the types of the values that are not null, if they are known."""
+    kinds = kinds or set(map(type, values)) - {NoneType}
+    if (floats := _as_floats(values, kinds)) is not None:
+        return floats
+    if kinds == {list}:
+        vectors = _as_matrix([value for value in values if value is not None])
+        if vectors is not None:
+            return with_gaps(vectors, np.array([value is not None for value in values]))
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
-    if kinds == {int} and all(-(2**63) <= (value or 0) < 2**63 for value in values):
+    if kinds == {int} and max(map(abs, filter(None, values))) < 2**63:
         return pl.Series(values, dtype=pl.Int64)
     return pl.Series(values if kinds == {str} else list(map(_as_text, values)), dtype=pl.String)
 

@@ -8,15 +8,15 @@ from numpy.lib import format as npy_format
 
 from driftmeans.errors import UnreadableFile
 from driftmeans.tables.readers.assembly import matrix_table
+from driftmeans.tables.readers.content import Content
 from driftmeans.tables.readers.context import Reading, damaged
-from driftmeans.tables.readers.text import Content
 from driftmeans.tables.table import Table
 
 _SMALL_CELLS = 2**22
 
 
 def read_npy(content: Content, reading: Reading) -> Table:
-    header = io.BytesIO(content[: 2**16])
+    header = io.BytesIO(content.data[: 2**16])
     with damaged(".npy"):
         if npy_format.read_magic(header) == (1, 0):
             shape, by_column, dtype = npy_format.read_array_header_1_0(header)
@@ -28,7 +28,7 @@ def read_npy(content: Content, reading: Reading) -> Table:
             "loaded. Save it with astype(float)."
         )
     if len(shape) == 1:
-        is_one_row = reading.training_layout is not None and len(reading.training_layout.names) > 1
+        is_one_row = len(reading.trained.names) > 1
         shape = (1, *shape) if is_one_row else (*shape, 1)
     if len(shape) != 2 or min(shape) < 0:
         raise UnreadableFile(f"The .npy file has the shape {shape}. Send rows by features.")
@@ -39,6 +39,6 @@ def read_npy(content: Content, reading: Reading) -> Table:
     target = np.dtype(np.float32 if single else np.float64)
     reading.check_shape(*shape, cell_bytes=target.itemsize)
     with damaged(".npy"), np.errstate(over="ignore", invalid="ignore"):
-        values = np.frombuffer(content, dtype, count=cells, offset=header.tell())
+        values = np.frombuffer(content.data, dtype, count=cells, offset=header.tell())
         matrix = values.reshape(shape, order="F" if by_column else "C")
         return matrix_table(np.require(matrix, target, ["C", "A"]), reading)

@@ -1,19 +1,28 @@
-"""Numbers as people write them: decimal commas, thousands, currency, percent and units."""
+"""Which columns of text hold numbers, and what those numbers are."""
 
 import re
-from collections.abc import Container
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.errors import UnreadableFile
-from driftmeans.tables.names import may_name_an_id
+from driftmeans.tables.categories import present_text
+from driftmeans.tables.names import listed, may_name_an_id, names_a_time
+from driftmeans.tables.readers import durations
+from driftmeans.tables.readers.affixes import (
+    CURRENCY,
+    FLAG,
+    FLAGGED_GAP,
+    SPACES,
+    Bare,
+    strip_affixes,
+)
 from driftmeans.tables.readers.context import Reading
-from driftmeans.tables.schema import Cell, Mark
+from driftmeans.tables.readers.decimal_marks import BothWays, choose_mark
+from driftmeans.tables.schema import WITHHELD, Cell, Mark
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -21,171 +30,147 @@ Mask = NDArray[np.bool_]
 # A true number that is written among text gets one more 0, or 2.125 might be read as 2125.
 LIKE_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
-_SPACES = " \u00a0\u202f\u2009'’"
-_CURRENCY = r"(?:US|R|A|C|NZ|HK)?[$£€¥₹₩₽₺₪₫฿₴₦₱¢]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)\s"
-_UNIT = r"\s*[$£€¥₹₩₽₺₪₫฿₴₦₱¢%]|\s*°[CF]?|\s+(?:USD|EUR|GBP|CHF|JPY|INR|kr\.?|zł|Kč)"
-_UNDRESS = (
-    ("^[−–]", "-"),
-    (rf"^([-+(]?)\s*(?:{_CURRENCY})\s*", "${1}"),
-    (rf"(?:{_UNIT})([-)]?)$", "${1}"),
-    (r"^\((.*)\)$|^(.*[0-9])-$", "-${1}${2}"),
+_DIGITS = (
+    rf"(?:[0-9]{{1,3}}(?:[.,{SPACES}][0-9]{{2,3}}){{0,6}}?[.,{SPACES}][0-9]{{3}}|[0-9]+)"
+    r"(?:[.,][0-9]*)?|[.,][0-9]+"
 )
-_LOOKS_NUMERIC = re.compile(
-    rf"[-+−–(]?\s*(?:{_CURRENCY})?\s*[-(]?(?:[0-9]{{1,3}}(?:[.,{_SPACES}][0-9]{{2,3}}){{0,6}}?"
-    rf"[.,{_SPACES}][0-9]{{3}}|[0-9]+|(?=[.,][0-9]))(?:[.,][0-9]*)?(?:[eE][-+]?[0-9]+)?"
-    rf"(?:{_UNIT})?[-)]?|[-+]?(?i:inf|infinity)"
+NUMERAL = (
+    rf"[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*[-(]?(?:{_DIGITS})[kKmMB]?|[-(]?(?:{_DIGITS}))"
+    rf"(?:[eE][-+]?[0-9]+)?(?:\s*(?:{CURRENCY})\.?|\s*%|\s*°[CF]?)?[-)]?(?:{FLAG})?"
+    r"|[-+]?(?i:inf|infinity)"
 )
-_WITH_UNIT = re.compile(r"-?[0-9][0-9.,]*( [^\W\d_]\S{0,9})")
-_TRUTH = ("true", "false")
-_SAMPLE = 100
+_NUMERAL = re.compile(NUMERAL)
+# Whatever could be a number with affixes or a duration. Dates, codes and prose mostly fail it.
+_MAY_BE_A_NUMBER = (
+    rf"^[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*)?[-−(]?(?:PT?)?[.,]?[0-9][0-9.,:{SPACES}]*"
+    r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))$"
+)
+_TICKED_BOXES = r"^[0-9]{1,2}(?:, ?[0-9]{1,2})*$"
 _FEW_WORDS = 10
+_REMARKS = {
+    "flags-dropped": "Flags after numbers were dropped, and the numbers kept: {}.",
+    "units-converted": "Values in several units were converted: {}.",
+    "mixed-currencies": "Amounts in several currencies were not converted: {}.",
+}
 
 
 class Numerals(NamedTuple):
     values: Values  # NaN where a cell is missing or a word.
-    words: Mask | None  # Which cells are words, if any are.
+    words: Mask | None = None  # Which cells are words, if any are.
+    unit: str | None = None
+    percent: bool = False
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A column that may be numeric, before its decimal mark is chosen."""
+
+    text: pl.Series  # Stripped, and null where a value is missing.
+    bare: Bare
+    both: BothWays
+
+    def words(self, values: Values) -> Mask:
+        if self.both.is_plain and values is self.both.point:
+            return np.zeros(len(values), np.bool_)
+        return np.asarray(np.isnan(values) & self.text.is_not_null().to_numpy())
 
 
 def looks_numeric(cell: str) -> bool:
     """A quick test of one stripped cell, for finding the way around a file."""
-    return len(cell) < 400 and _LOOKS_NUMERIC.fullmatch(cell) is not None
+    return len(cell) < 400 and _NUMERAL.fullmatch(cell) is not None
 
 
 def read_numerals(
-    columns: dict[str, pl.Series], reading: Reading, *, forced: Container[str]
+    columns: dict[str, pl.Series], trained_units: dict[str, str | None], reading: Reading
 ) -> tuple[dict[str, Numerals], Mark | None]:
-    """The numbers in those columns that are numeric, and the decimal mark that they show.
+    """The numbers in those columns that are numeric, and the decimal mark if all have the same.
 
-    `forced` columns are numeric however many words they hold.
+    `trained_units` names the columns that were numeric in training. They are numeric now too,
+    however many words they hold.
     """
-    found: dict[str, Numerals] = {}
-    awkward: dict[str, pl.Series] = {}
-    for name, cells in columns.items():
-        numbers = cells.cast(pl.Float64, strict=False)
-        if numbers.null_count() == cells.null_count():
-            found[name] = Numerals(numbers.to_numpy(), None)
-        elif (numerals := _candidate(cells, reading, forced=name in forced)) is not None:
-            awkward[name] = numerals
-    # A plain 1.234 needs a second look only where a comma may be the decimal mark.
-    known = (reading.options.decimal, reading.decimal, _hint(reading))
-    doubts_points = "," in known or reading.delimiter == ";"
-    readings = {
-        name: both
-        for name, both in _read_both_ways(awkward, reading, doubts_points=doubts_points).items()
-        if name in forced or _is_numeric(name, columns[name], both, reading)
+    beside_dates = any(map(names_a_time, columns))
+    candidates = {
+        name: found
+        for name, cells in columns.items()
+        if (found := _candidate(name, cells, trained_units, beside_dates, reading))
+        and (name in trained_units or _is_numeric(name, found, reading))
     }
-    if doubts_points or any(both.has_commas for both in readings.values()):
-        plain = {name: columns[name] for name in found}
-        readings |= _read_both_ways(plain, reading, doubts_points=True)
-
-    shown = {reading.decimal, *(both.shown for both in readings.values())} - {None}
-    marks: list[Mark] = []
-    for name, both in readings.items():
-        mark = reading.options.decimal or both.shown
-        if mark is None and both.differ.any():
-            mark = _settle(name, columns[name], both, shown, reading)
-        values = both.comma if mark == "," else both.point
-        words = np.isnan(values) & ~both.missing
-        found[name] = Numerals(values, words if words.any() else None)
-        marks += [mark] if mark else []
-    return found, max(marks, key=marks.count, default=None)
+    candidates = _without_ticked_boxes(candidates, trained_units, reading)
+    shown = _shown_marks(candidates, reading)
+    marks = {
+        name: choose_mark(name, found.text, found.both, shown, reading)
+        for name, found in candidates.items()
+    }
+    _note_remarks(candidates, reading)
+    used = {*reading.shown_marks, *marks.values()} - {None}
+    numerals = {name: _finish(found, marks[name]) for name, found in candidates.items()}
+    return numerals, used.pop() if len(used) == 1 else None
 
 
-def _candidate(cells: pl.Series, reading: Reading, *, forced: bool) -> pl.Series | None:
-    """The cells to parse, or None if a sample shows plain text, which then costs nothing more."""
-    spread = cells if len(cells) < 2 * _SAMPLE else cells.gather_every(len(cells) // _SAMPLE)
-    sample = {cell.strip() for cell in set(spread.to_list()) if cell}
-    sample -= {"", *reading.missing_numbers}
-    if not sample or any(map(looks_numeric, sample)):
-        return cells
-    if any(cell.lower() in _TRUTH for cell in sample):
-        return (
-            cells.str.strip_chars().str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
-        )
-    units = {match and match[1] for match in map(_WITH_UNIT.fullmatch, sample)}
-    if len(units) == 1 and (unit := units.pop()):
-        return cells.str.strip_chars().str.strip_suffix(unit)
-    return cells if forced else None
+def _candidate(
+    name: str,
+    cells: pl.Series,
+    trained_units: dict[str, str | None],
+    beside_dates: bool,
+    reading: Reading,
+) -> _Candidate | None:
+    """Every cell has a say, so a column is read the same wherever its odd cells stand."""
+    if plain := BothWays.of_plain(cells):
+        return _Candidate(cells, Bare(cells), plain)
+    text = _truth_as_digits(_present(cells, reading))
+    if name not in trained_units and not _may_hold_numbers(cells, text):
+        return None
+    unit = trained_units.get(name)
+    if unit == durations.UNIT or (
+        name not in trained_units
+        and durations.holds_durations(name, text, beside_dates=beside_dates)
+    ):
+        text = text.set(text.is_in(durations.DID_NOT_FINISH), None)
+        values = np.fmax(durations.parse_durations(text), BothWays.of(text).point)
+        return _Candidate(text, Bare(text, unit=durations.UNIT), BothWays.same(values))
+    if plain := BothWays.of_plain(text):
+        return _Candidate(text, Bare(text), plain)
+    bare = strip_affixes(name, text, unit, reading)
+    return _Candidate(text, bare, BothWays.of(bare.digits))
 
 
-@dataclass(frozen=True)
-class _BothWays:
-    """A column read with a decimal point and with a decimal comma. NaN is no number that way."""
-
-    point: Values
-    comma: Values
-    missing: Mask
-
-    @property
-    def differ(self) -> Mask:
-        return (self.point < self.comma) | (self.point > self.comma)
-
-    @cached_property
-    def shown(self) -> Mark | None:
-        """The mark that more of the cells need."""
-        no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
-        commas, points = (no_point & ~no_comma).sum(), (no_comma & ~no_point).sum()
-        return "," if commas > points else "." if points else None
-
-    @property
-    def has_commas(self) -> bool:
-        return self.shown == "," or bool(self.differ.any())
-
-
-def _read_both_ways(
-    columns: dict[str, pl.Series], reading: Reading, *, doubts_points: bool
-) -> dict[str, _BothWays]:
-    """All columns go through polars as one, since a call costs more than a short column does."""
-    if not columns:
-        return {}
-    cells = pl.concat(columns.values(), rechunk=True)
-    plain = cells.cast(pl.Float64, strict=False)
-    point = plain.to_numpy(writable=True)
-    comma, missing = point.copy(), np.isnan(point)
-    odd = plain.is_null() & cells.is_not_null()
-    if doubts_points or cells.filter(odd).str.contains(",", literal=True).any():
-        odd |= cells.str.contains(".", literal=True).fill_null(False)
-    places = odd.to_numpy()
-    text = cells.filter(odd).str.strip_chars()
-    is_missing = text.is_in(["", *reading.missing_numbers])
-    missing[places] = is_missing.to_numpy()
-    if not is_missing.all():
-        text = text.set(is_missing, None)
-        if text.str.contains("[^-0-9.,]|[0-9]-$").any():
-            for pattern, replacement in _UNDRESS:
-                text = text.str.replace(pattern, replacement)
-        both = text.to_frame("cell").select(point=_parse(".", ","), comma=_parse(",", "."))
-        point[places], comma[places] = both["point"].to_numpy(), both["comma"].to_numpy()
-    parts = (array.reshape(len(columns), -1) for array in (point, comma, missing))
-    return {name: _BothWays(*column) for name, *column in zip(columns, *parts, strict=True)}
-
-
-def _parse(mark: str, thousands: str) -> pl.Expr:
-    gap = f"[{thousands}{_SPACES}]"
-    whole = f"[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}}|[0-9]*"
-    cell = pl.col("cell")
-    valid = cell.str.contains(
-        f"^[-+]?(({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+def _present(cells: pl.Series, reading: Reading) -> pl.Series:
+    text = present_text(cells, reading.missing_numbers)
+    return (
+        text.set(text.str.contains(FLAGGED_GAP), None) if ":" in reading.missing_numbers else text
     )
-    old, new = [thousands, *_SPACES, mark], ["", *("" for _ in _SPACES), "."]
-    return pl.when(valid).then(cell.str.replace_many(old, new).cast(pl.Float64, strict=False))
 
 
-def _is_numeric(name: str, cells: pl.Series, both: _BothWays, reading: Reading) -> bool:
+def _truth_as_digits(text: pl.Series) -> pl.Series:
+    if not text.str.contains("^(?i-u:true|false)$").any():
+        return text
+    return text.str.replace("^(?i-u:true)$", "1").str.replace("^(?i-u:false)$", "0")
+
+
+def _may_hold_numbers(cells: pl.Series, text: pl.Series) -> bool:
+    """A column with nothing but markers is empty, unless they may be ticks, such as x."""
+    if not text.count():
+        return not cells.str.strip_chars().is_in(set(WITHHELD) - {":"}).any()
+    return text.str.contains(_MAY_BE_A_NUMBER).any()
+
+
+def _is_numeric(name: str, column: _Candidate, reading: Reading) -> bool:
     """Whether a column's words are strays among numbers, or it is text with some digits."""
-    is_word = np.isnan(both.point) & np.isnan(both.comma) & ~both.missing
-    if not (words := int(is_word.sum())):
+    if column.both.is_plain:
         return True
+    values = np.fmax(column.both.point, column.both.comma)
+    is_word = column.words(values)
+    words, is_number = int(is_word.sum()), ~np.isnan(values)
     if may_name_an_id(name):
-        return False
-    numbers = np.fmax(both.point, both.comma)[~is_word & ~both.missing]
-    kinds = cells.filter(is_word).n_unique()
+        return not words and not np.any(column.bare.has_tail)
+    if is_number.sum() >= 9 * words:
+        return True
+    numbers = values[is_number & ~np.asarray(column.bare.has_tail)]
+    kinds = column.text.filter(is_word).n_unique()
     if kinds <= _FEW_WORDS:
         return len(numbers) >= words or len(np.unique(numbers)) > kinds
-    if len(numbers) >= 9 * words:
-        return True
     if len(numbers) >= words:
-        example = Cell(row=int(is_word.argmax()) + 1, value=cells[int(is_word.argmax())])
+        example = Cell(row=int(is_word.argmax()) + 1, value=column.text[int(is_word.argmax())])
         reading.note(
             "mixed-column",
             f"{example.quote(name)}. With {words:,} such cells of {kinds:,} kinds, the column was "
@@ -194,38 +179,57 @@ def _is_numeric(name: str, cells: pl.Series, both: _BothWays, reading: Reading) 
     return False
 
 
-def _hint(reading: Reading) -> Mark | None:
-    """The training file's mark, if this file was saved the same way."""
-    training_layout = reading.training_layout
-    alike = training_layout and (
-        training_layout.delimiter == reading.delimiter or reading.delimiter is None
-    )
-    return training_layout.decimal if training_layout and alike else None
+def _shown_marks(candidates: dict[str, _Candidate], reading: Reading) -> set[Mark]:
+    return reading.shown_marks.union(filter(None, (c.both.shown for c in candidates.values())))
 
 
-def _settle(
-    name: str, cells: pl.Series, both: _BothWays, shown: set[Mark | None], reading: Reading
-) -> Mark:
-    """Choose the mark for a column such as 1,234 and 5,678, which is valid either way."""
-    if mark := _hint(reading):
-        return mark
-    row = int(both.differ.argmax())
-    cell = Cell(row=row + 1, value=cells[row])
-    # Three decimals throughout would leave no cell without a comma.
-    some_bare = ((both.point == both.comma) & (both.point != 0)).any()
-    doubtful = shown == {","} and "," in cell.value and some_bare and both.differ.sum() >= 5
-    if len(shown) == 1 and not doubtful:
-        return "," if "," in shown else "."
-    if re.search("(?<!R)[$£]", cell.value) or ("." in cell.value and reading.delimiter != ";"):
-        return "."
-    if reading.delimiter in (",", None) or (some_bare and reading.delimiter != ";"):
-        reading.note(
-            "thousands-separator",
-            f"{cell.quote(name)}, which was read as {both.point[row]:.15g}. If the comma is the "
-            "decimal mark, send decimal=,",
-        )
-        return "."
-    raise UnreadableFile(
-        f"{cell.quote(name)}, which is ambiguous: it is {both.point[row]:.15g} with a decimal "
-        f"point and {both.comma[row]:.15g} with a decimal comma. Send `decimal` as '.' or ','."
+def _without_ticked_boxes(
+    candidates: dict[str, _Candidate], trained_units: dict[str, str | None], reading: Reading
+) -> dict[str, _Candidate]:
+    """Answers such as 1,3,4 list the boxes that were ticked. They stay text."""
+    uses_points = "." in {reading.options.decimal, *_shown_marks(candidates, reading)}
+    return {
+        name: column
+        for name, column in candidates.items()
+        if name in trained_units or not _lists_boxes(column, uses_points)
+    }
+
+
+def _lists_boxes(column: _Candidate, uses_points: bool) -> bool:
+    """1,2 alone may be a fraction. It takes a third box, a space, or decimal points elsewhere."""
+    text = column.text
+    if column.both.is_plain or not text.str.contains(_TICKED_BOXES).all():
+        return False
+    boxes = text.drop_nulls().unique().str.extract_all("[0-9]+").cast(pl.List(pl.Int8))
+    in_order = (boxes.list.eval(pl.element().diff().min()).explode() > 0).all()
+    return text.str.contains(",.*,|, ").any() or (uses_points and in_order)
+
+
+def _finish(column: _Candidate, mark: Mark | None) -> Numerals:
+    values = column.both.comma if mark == "," else column.both.point
+    words = column.words(values)
+    return Numerals(
+        _scaled(values, column.bare.factors),
+        words if words.any() else None,
+        column.bare.unit,
+        column.bare.percent,
     )
+
+
+def _scaled(values: Values, factors: Values | None) -> Values:
+    """1.1M is exactly 1100000, though 1.1 times 1e6 is not."""
+    if factors is None:
+        return values
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = values * factors
+        whole = np.rint(scaled)
+        return np.where(np.abs(scaled - whole) <= 4e-16 * np.abs(whole), whole, scaled)
+
+
+def _note_remarks(candidates: dict[str, _Candidate], reading: Reading) -> None:
+    remarks: dict[str, list[str]] = defaultdict(list)
+    for column in candidates.values():
+        for code, remark in column.bare.remarks:
+            remarks[code].append(remark)
+    for code, details in remarks.items():
+        reading.note(code, _REMARKS[code].format(listed(details, most=4)))

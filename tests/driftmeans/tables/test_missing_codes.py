@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.uploads import columns, prepared, records, warnings
+from tests.uploads import columns, prepared, read, records, warnings
 
 READINGS = np.linspace(0.5, 12, 30).tolist()
 BALANCES = np.linspace(0, 5000, 30).tolist()
@@ -52,3 +52,30 @@ def test_a_doubtful_code_stays_a_number_and_the_warning_says_what_to_send(values
 )
 def test_ordinary_negative_numbers_stay(values):
     assert filled(table(*values)) == [0, 0]
+
+
+SCALE = [1, 2, 3, 4, 5] * 4
+AGES = list(range(18, 80, 3))
+
+
+def codes(**values):
+    return [column.codes for column in read(records(**values)).summary.columns]
+
+
+@pytest.mark.parametrize(
+    ("answers", "added"),
+    [(SCALE, [99]), (SCALE, [98, 99]), (SCALE, [-9, -8]), (SCALE, [999]), (AGES, [999, 999])],
+)
+def test_a_surveys_codes_lie_outside_its_answers(answers, added):
+    assert codes(v=answers + added) == [sorted(set(added))]
+
+
+@pytest.mark.parametrize(
+    "values", [[*AGES, 99, 99], [*SCALE, 9], [1, 2, 98, 99], [*SCALE, 99, 100]]
+)
+def test_nines_among_ordinary_values_stay(values):
+    assert codes(v=values) == [[]]
+
+
+def test_nine_is_a_code_where_several_short_scales_have_it():
+    assert codes(a=[*SCALE, 9], b=[9, *SCALE], c=[*SCALE, 9]) == [[9]] * 3

@@ -14,7 +14,7 @@ import pytest
 from driftmeans.errors import Problem
 from driftmeans.features.preparing import prepare
 from driftmeans.limits import Limits
-from driftmeans.tables.writers.downloads import write_table
+from tests.downloads import chunks_of
 from tests.uploads import every_table_format, npy, planned, prepared, read
 
 SEEDS = range(int(os.environ.get("FUZZ_FROM", 0)), int(os.environ.get("FUZZ_TO", 60)))
@@ -61,9 +61,8 @@ def exercise(content, chance):
     with suppress(Problem):
         table, plan, arrays = planned(content, **options)
         assert np.isfinite(prepare(table, plan, arrays, Limits()).rows).all()
-        labels = np.zeros(table.rows, np.int32)
         format = chance.choice(["csv", "parquet", "xlsx"])
-        assert b"".join(write_table(table, labels, labels + 0.5, format=format))
+        assert b"".join(chunks_of(table, format))
 
 
 def damage(content, chance):

@@ -84,12 +84,12 @@ def bombs():
         "xlsx far corner": workbook_with(
             "sheet1", lambda xml: xml.replace(b'"A2"', b'"XFD1048576"')
         ),
-        "xlsx far row": workbook_with(
-            "sheet1",
-            lambda xml: xml.replace(b'<c r="A2"', b"<c").replace(b'r="2"', b'r="999999999"'),
-        ),
-        "xlsx string count": workbook_with(
-            "Strings", lambda xml: xml.replace(b'Count="1', b'Count="99999999999')
+        "xlsx far row": workbook_with("sheet1", lambda xml: xml.replace(b'"A2"', b'"CA1048576"')),
+        "parquet delta-coded text": parquet(
+            pa.table({"a": ["x" * MIB] * 300}),
+            use_dictionary=False,
+            column_encoding="DELTA_BYTE_ARRAY",
+            write_statistics=False,
         ),
         "parquet zeros": parquet(pa.concat_tables([zeros] * 30)),
         "parquet repeated text": parquet(

@@ -90,11 +90,11 @@ def test_json_by_columns(data):
 
 
 def test_json_records_may_differ_in_their_keys_and_hold_anything():
-    rows = [{"a": 1, "id": 2**60 + 1}, {"id": 7, "b": {"c": [1]}}, {"a": "2.5", "id": None}]
+    rows = [{"a": 1, "id": 2**60 + 1}, {"id": 7, "b": {"c": [1, "x"]}}, {"a": "2.5", "id": None}]
     assert columns(rows) == {
         "a": ["1", None, "2.5"],
         "id": [2**60 + 1, 7, None],
-        "b": [None, '{"c": [1]}', None],
+        "b.c": [None, '[1, "x"]', None],
     }
     assert prepared(rows, scale="none").rows.tolist() == [[1], [2.5]]
 
@@ -194,9 +194,9 @@ def test_arrow_types_of_every_kind_are_read():
     )
     content = written(lambda file: pq.write_table(table, file))
     assert list(roles(content).values()) == [
-        *("feature", "feature", "text", "text", "text", "empty", "date", "text", "identifier")
+        *("feature", "feature", "text", "text", "text", "empty", "date", "feature", "identifier")
     ]
-    assert prepared(content, scale="none").rows.tolist() == [[1.5, 1], [2.25, 2]]
+    assert prepared(content, scale="none").rows.tolist() == [[1.5, 1, 86400], [2.25, 2, 172800]]
 
 
 def test_what_pandas_saved_as_its_index_is_an_identifier():

@@ -1,0 +1,165 @@
+"""Find where the table starts on a sheet: below any titles, and with a header or without."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from driftmeans.errors import UnreadableFile
+from driftmeans.tables.readers.context import Reading
+from driftmeans.tables.readers.grid import BLANK, NUMBER, WORD, Grid, filled, years_in
+from driftmeans.tables.readers.header_rows import column_names, header_rows
+from driftmeans.tables.readers.numerals import looks_numeric
+
+HEAD_ROWS = 1000  # The header is looked for in this many rows.
+
+
+class Start(NamedTuple):
+    header: list[str] | None
+    body: int  # The index of the first row below the header and titles.
+
+
+class _Top(NamedTuple):
+    row: int
+    is_header: bool
+
+
+def find_start(head: Sequence[Sequence[str]], reading: Reading) -> Start:
+    grid = Grid.of(head, reading)
+    if not grid.full:
+        return Start(None, 0)
+    top, is_header = _known_header(grid, reading) or _guess_top(grid, reading)
+    asked = reading.options.header
+    if not (is_header if asked is None else asked):
+        _note_titles(grid, top, reading)
+        _note_no_header(reading)
+        return Start(None, top)
+    rows = header_rows(grid, top, reading)
+    _note_titles(grid, rows.start, reading)
+    return Start(column_names(head[rows.start : rows.stop], reading), rows.stop)
+
+
+def _note_titles(grid: Grid, top: int, reading: Reading) -> None:
+    if titles := sum(map(any, grid.rows[:top])):
+        reading.note("title-rows", f"{titles} row(s) above the table were read as titles.")
+
+
+def _note_no_header(reading: Reading) -> None:
+    if reading.options.header is None:
+        reading.note(
+            "no-header",
+            "The first row was read as data, so the columns are named x1, x2, … If it holds their "
+            "names, send header=true.",
+        )
+
+
+def _known_header(grid: Grid, reading: Reading) -> _Top | None:
+    """The row that names a model's columns."""
+    known = set(reading.trained.sent_names if reading.trained.header else ())
+    matches = [len(known.intersection(row)) for row in grid.rows]
+    best = matches.index(max(matches))
+    return _Top(best, True) if 2 * matches[best] > min(len(known), len(grid.rows[best])) else None
+
+
+def _guess_top(grid: Grid, reading: Reading) -> _Top:
+    """A header is words above columns of numbers, or else numbers that can only be names."""
+    if not grid.numeric:
+        return _Top(grid.full[0], reading.trained.header)
+    headers, starts = _candidate_rows(grid)
+    if headers:
+        return _Top(_best_header(grid, headers), True)
+    may_have_names = reading.trained.header and not reading.by_version_1
+    for row in starts if may_have_names else ():
+        if _numbers_are_names(grid, row, reading):
+            return _Top(row, True)
+    return _Top(min(starts or grid.full), False)
+
+
+def _candidate_rows(grid: Grid) -> tuple[list[int], list[int]]:
+    """The rows that may be the header and those that may start the data, down to one that must."""
+    headers: list[int] = []
+    starts: list[int] = []
+    for row, cells in enumerate(grid.rows):
+        kinds = grid.kinds_above_numbers(row)
+        only_numbers = NUMBER in kinds and WORD not in kinds
+        if "".join(cells[:1]).endswith(":"):  # As in "Exported by:".
+            continue
+        if _names_the_numbers(grid, kinds):
+            headers.append(row)
+        elif only_numbers or row in grid.full:
+            starts.append(row)
+        if only_numbers and filled(grid.shapes[row]) >= grid.usual:
+            break
+    return headers, starts
+
+
+def _names_the_numbers(grid: Grid, kinds: str) -> bool:
+    words = kinds.count(WORD)
+    blank_index = grid.numeric[0] == 0 and kinds[0] == BLANK
+    return words > kinds.count(NUMBER) and 2 * (words + blank_index) > len(kinds)
+
+
+def _best_header(grid: Grid, headers: list[int]) -> int:
+    # A blank row ends the titles, unless every other row is blank.
+    is_used = [*map(any, grid.rows), False, False]
+    gaps = [row for row in range(max(headers)) if not is_used[row] and is_used[row + 2]]
+
+    def merit(row: int) -> tuple[bool, int, bool, int]:
+        return (
+            row > max(gaps, default=-1),
+            grid.kinds_above_numbers(row).count(WORD),
+            not grid.rows[row][0].startswith("# "),
+            -abs(filled(grid.aligned_shape(row)) - grid.width),
+        )
+
+    return max(headers, key=merit)
+
+
+def _numbers_are_names(grid: Grid, row: int, reading: Reading) -> bool:
+    cells, below = grid.rows[row], list(filter(any, grid.rows[row + 1 :]))
+    if not below:
+        return False
+    if grid.holds_years(row):
+        return _years_are_names(cells, below, reading)
+    wavelengths = len(below) > 1 and _rises(cells) and not any(map(_rises, below))
+    return wavelengths or _positions_are_names(cells, below)
+
+
+def _years_are_names(cells: list[str], below: list[list[str]], reading: Reading) -> bool:
+    """Years are names, unless they would pass for values of the columns below them."""
+    years = years_in(cells)
+    if len(years) == 1:  # As in: id,2023
+        return all(cells) and sum(map(looks_numeric, below[0])) > 1
+    values = [cell for row in below for cell in row[-len(years) :] if cell]
+    if not (all(map(str.isdecimal, values)) and 1000 <= median(map(float, values or "0")) <= 4000):
+        return True
+    if len(years) == len(cells) < 4 and reading.options.header is None:
+        raise UnreadableFile(
+            f"The first row, {', '.join(cells)}, may be years that name the columns, or values "
+            "like those below it. Send header=true or header=false."
+        )
+    return max(years) - min(years) <= 10 * (len(years) - 1)
+
+
+def _positions_are_names(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row is the 0, 1, 2 that pandas writes for columns that have no names."""
+    numbers = list(filter(looks_numeric, cells))
+    if not numbers or numbers != list(map(str, range(len(numbers)))):
+        return False
+    above_index = (cells[0], below[0][0]) == ("", "0")
+    above_fractions = len(below) >= 10 and not any(map(str.isdecimal, below[0]))
+    return above_index or above_fractions or (len(numbers) >= 4 and not any(map(_counts, below)))
+
+
+def _rises(cells: list[str]) -> bool:
+    """Whether a row has more numbers in rising order than chance would give."""
+    values = list(map(float, filter(re.compile(r"[0-9]+(\.[0-9]+)?").fullmatch, cells)))
+    return len(values) >= 10 and values == sorted(set(values))
+
+
+def _counts(cells: list[str]) -> bool:
+    """Whether a row's whole numbers rise in equal steps."""
+    values = map(float, filter(str.isdecimal, cells))
+    steps = {after - before for before, after in pairwise(values)}
+    return len(steps) == 1 and min(steps) > 0

@@ -1,0 +1,155 @@
+"""Headers of several rows: group titles above the names, and questions or units below them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, takewhile
+
+from driftmeans.tables.readers.context import Reading
+from driftmeans.tables.readers.grid import NUMBER, WORD, Grid, filled, years_in
+
+Row = Sequence[str]
+
+_MOST_ROWS = 4  # On each side of the row that was found first.
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|:?-+:?|[%$€£]|°[CF]?|[kcmµn]?(m[²³23]?|[glLsVAW]|Pa|Hz|Wh|mol)(/\w+)?"
+    r"|h|min|days|years|lbs?|ppm|USD|EUR|GBP"
+)
+# What SurveyMonkey writes below a question that has no items.
+_PLACEHOLDERS = ("Response", "Open-Ended Response")
+# Qualtrics' third row, and the rows of types that databases and statistics programs write.
+_METADATA = re.compile(
+    r'\{"ImportId".*|(?i:u?int(eger|\d*)|float\d*|double|real|numeric|number|continuous|<dbl>)'
+)
+_QUESTION = re.compile(r".{8,}[?？]( - .*)?", re.DOTALL)
+_LIKE_A_VALUE = re.compile(r"\W{0,3}[0-9][0-9.,:]*\s?\S{0,4}")  # Such as 12kg, <5 or 2:10:00.
+
+
+def header_rows(grid: Grid, found: int, reading: Reading) -> range:
+    """All the rows of the header that the row `found` is part of."""
+    if reading.by_version_1:
+        return range(found, found + 1 + _gives_units(grid, found + 1))
+    below = range(found + 1, min(found + 1 + _MOST_ROWS, len(grid.rows) - 1))
+    without_data = takewhile(lambda row: _holds_no_data(grid, row), below)
+    last = max((row for row in without_data if _extends(grid, found, row)), default=found)
+    first = found
+    while first > max(0, found - _MOST_ROWS) and _titles_groups(grid, first - 1, last):
+        first -= 1
+    return range(first, last + 1)
+
+
+def column_names(rows: Sequence[Row], reading: Reading) -> list[str]:
+    """One name for each column. Rows are joined only as far as it takes to tell columns apart."""
+    if len(rows) == 1:
+        return list(rows[0])
+    stripped = [list(map(str.strip, row)) for row in rows]
+    levels = stripped[:1]
+    for row in stripped[1:]:
+        if not _holds_units(row) and _tells_apart(levels, row):
+            levels.append(row)
+    names = _join(levels)
+    if all(map(_holds_units, stripped[1:])):
+        reading.note("units-row", "The row below the header was read as units, not as data.")
+    else:
+        reading.note(
+            "header-rows",
+            f"{len(rows)} rows were read as the header, and none of them as data. The last column "
+            f"is named {names[-1][:80]!r}.",
+        )
+    return names
+
+
+def _holds_no_data(grid: Grid, row: int) -> bool:
+    return NUMBER not in grid.shapes[row] or grid.holds_years(row)
+
+
+def _extends(grid: Grid, found: int, row: int) -> bool:
+    """Whether a row below the header, which holds no data, shows that it is part of the header."""
+    return (
+        _gives_units(grid, row)
+        or _is_from_a_survey(grid.rows[row])
+        or _describes_numbers(grid, row)
+        or _names_items(grid, found, row)
+    )
+
+
+def _gives_units(grid: Grid, row: int) -> bool:
+    """Whether a row has only units above numbers, and nothing above text."""
+    if row + 1 >= len(grid.rows):
+        return False
+    above = list(zip(grid.rows[row], grid.shapes[row + 1], strict=False))
+    units = [cell for cell, kind in above if kind == NUMBER and cell]
+    others = [cell for cell, kind in above if kind == WORD]
+    clear = bool(units and others) or bool(set(units) - {"-"})
+    return clear and not any(others) and _holds_units(units)
+
+
+def _holds_units(cells: Row) -> bool:
+    return all(map(_UNIT.fullmatch, filter(None, cells)))
+
+
+def _is_from_a_survey(cells: Row) -> bool:
+    cells = list(filter(None, cells))
+    questions = sum(bool(_QUESTION.fullmatch(cell)) for cell in cells)
+    has_placeholder = "Open-Ended Response" in cells or cells.count("Response") > 1
+    imported = "".join(cells[:1]).startswith('{"ImportId"')
+    return has_placeholder or imported or 2 * questions > max(2, len(cells))
+
+
+def _describes_numbers(grid: Grid, row: int) -> bool:
+    """Whether the columns of numbers have words here that cannot be stray values."""
+    cells = [grid.rows[row][at] for at in grid.numeric if grid.shapes[row][at] == WORD]
+    words = {cell for cell in cells if not _LIKE_A_VALUE.fullmatch(cell)}
+    later = set().union(*grid.rows[row + _MOST_ROWS :])
+    differ = len(words - later) > 1 or any(map(_QUESTION.fullmatch, words))
+    known = bool(words) and (all(map(_METADATA.fullmatch, words)) or _holds_units(cells))
+    return 2 * len(cells) > len(grid.numeric) and (differ or known)
+
+
+def _names_items(grid: Grid, found: int, row: int) -> bool:
+    """Whether a row has what the header lacks: years or items for its groups, or the index name."""
+    names, cells = grid.rows[found], grid.rows[row]
+    if grid.holds_years(row):
+        return _tells_apart([names[1:]], cells[1:])
+    if any(cells[1:]):
+        return (
+            not cells[0] and filled(grid.shapes[row]) > 1 and _tells_apart([names[1:]], cells[1:])
+        )
+    return any(cells) and not names[0] and row > found + 1  # As pandas writes its index name.
+
+
+def _titles_groups(grid: Grid, row: int, last: int) -> bool:
+    """Whether the header below a row needs it, because names repeat or are blank without it."""
+    cells = grid.rows[row]
+    is_title = not any(cells[1:]) or cells[0].startswith("#") or cells[0].endswith(":")
+    if is_title or (NUMBER in grid.shapes[row] and not years_in(cells)):
+        return False
+    return _tells_apart(grid.rows[row + 1 : last + 1], cells)
+
+
+def _tells_apart(levels: list[list[str]], cells: Row) -> bool:
+    """Whether a row has text where the names so far are blank or repeated."""
+    names = _join(levels)
+    counts = Counter(names)
+    pairs = zip(names, cells, strict=False)
+    return any(cell for name, cell in pairs if not name or counts[name] > 1)
+
+
+def _join(levels: list[list[str]]) -> list[str]:
+    """A column's lowest cell names it. If others share that, the titles above it go in front."""
+    width = max(map(len, levels))
+    rows = [[*row, *[""] * (width - len(row))] for row in levels]
+    rows[-1] = [cell * (cell not in _PLACEHOLDERS or len(rows) == 1) for cell in rows[-1]]
+    # A title stands above the first of its columns only, as merged cells are saved.
+    titles = [list(accumulate(row, _or_left)) for row in rows[:-1]]
+    paths = [list(filter(None, path)) for path in zip(*titles, rows[-1], strict=True)]
+    lowest = [next(filter(None, column[::-1]), "") for column in zip(*rows, strict=True)]
+    counts = Counter(filter(None, lowest))
+    return [
+        " ".join(path) if counts[name] > 1 else name
+        for name, path in zip(lowest, paths, strict=True)
+    ]
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.uploads import read
+
+HEADER = "name,sales,staff\n"
+A, B, C, D, E = "a,100,10\n", "b,110,20\n", "c,120,25\n", "d,160,30\n", "e,170,45\n"
+ALL = A + B + C + D + E
+
+
+def names_and_warnings(body):
+    table = read(HEADER + body)
+    return "".join(table.cells("name")), " ".join(notice.message for notice in table.notices)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(f"{label},660,130\n{ALL}" for label in ("Total", "All regions", "Insgesamt", "全国")),
+        *(f"{ALL}{label},660,130\n" for label in ("TOTAL:", "Итого", "合計", "All", "", "Spain")),
+        f"World,660,130\n{ALL}",
+        f"{ALL}Total,660,26\nAverage,132,26\nMax,170,45\n",
+        f"{A}{B}North Total,210,30\n{C}{D}{E}South Total,450,100\nGrand Total,660,130\n",
+        f"Summe Nord,210,30\n{A}{B}Summe Süd,450,100\n{C}{D}{E}",
+        f"{A}小计,100,10\n{B}{C}小计,230,45\nNorth total,330,55\n{D}{E}Subtotal,330,75\n",
+        f"North,210,30\n{A}{B}South,450,100\n{C}{D}{E}Grand Total,660,130\n",
+        f"{ALL}Total,660,130\nSource: our tills,,\n",
+        f"{ALL}Quelle: eigene Erhebung\n© Amt 2024\n",
+        f"{ALL},,* provisional\n",
+        f"{ALL}1) Without the islands\n",
+        f"{ALL}(5 rows)\n",
+        f"{ALL}__________\nStand: 2024\n",
+        f"{ALL}\nAvailable flags:\np,provisional\n:,not available\n",
+        f"{ALL}\nRows:,5\n",
+        f"{ALL}These figures were checked by two of us\n",
+        f"{ALL}Some,,\n,,people write anywhere\n",
+        f"{A}{B}{HEADER}{C}{D}{HEADER}{E}",
+    ],
+)
+def test_totals_notes_and_repeated_headers_are_left_out_and_named(body):
+    names, warnings = names_and_warnings(body)
+    assert names == "abcde"
+    assert "get no label" in warnings
+
+
+@pytest.mark.parametrize(
+    "row", ["f,,", "f,NA,NA", "New York,,", "Total Wine,132,26", "Max,170,45", "f,660,31", "f,x,x"]
+)
+def test_a_row_that_only_looks_like_one_of_those_stays(row):
+    assert read(HEADER + ALL + row).rows == read(f"{HEADER}{row}\n{ALL}").rows == 6
+
+
+def test_a_row_without_values_stays_above_a_note():
+    assert names_and_warnings(f"{ALL}f,,\nSource: our tills\n")[0] == "abcdef"
+
+
+def test_a_total_that_does_not_add_up_stays_with_a_warning():
+    names, warnings = names_and_warnings(f"Total,7,3\n{ALL}")
+    assert names == "Totalabcde"
+    assert "Row 1 is labelled like a total" in warnings
+
+
+def test_a_total_in_a_column_of_years_leaves_them_numbers():
+    table = read("year,sales\n2021,5\n2022,7\n2023,9\nTotal,21\n")
+    assert (table.numbers.tolist(), table.strays) == ([[2021, 5], [2022, 7], [2023, 9]], {})
