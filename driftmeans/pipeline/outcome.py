@@ -91,7 +91,7 @@ def conclude(
         *notices.unstable(stability, numbers),
         *notices.replaced(drift),
         *notices.time_limit(
-            found, options.time_limit, left_out=_left_out(groups, stability, told.metrics, scoring)
+            found, options.time_limit, left_out=[*_left_out(groups, stability, told.metrics, scoring), *told.left_out]
         ),
     ]
     distances = np.sqrt(fit.squared, out=fit.squared)  # in place, now that nothing else needs them

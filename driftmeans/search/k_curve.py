@@ -22,7 +22,7 @@ LOOKAHEAD = 3
 SEARCH_ROWS, ROWS_PER_CLUSTER = 2_000, 30
 SCORING_ROWS, SCORING_CELLS = 10_000, 200_000
 # The work of each fit, in passes over its sample.
-SEARCH_PASSES, POLISH_PASSES, PROBE_PASSES = 40, 8, 10
+SEARCH_PASSES, POLISH_PASSES, PROBE_PASSES = 40, 24, 10
 # The probe for a large k has this many times the clusters of the largest k that it can find.
 PROBE_SURPLUS = 1.25
 
@@ -130,7 +130,8 @@ class CurveFitter:
         return merge_down(found.centroids, masses, k)
 
     def _polished(self, centroids: Array) -> ClusterGroups:
-        found = self._fit(self._scored, len(centroids), centroids, POLISH_PASSES, relocations=0)
+        k, is_larger = len(centroids), self._scored is not self._searched
+        found = self._fit(self._scored, k, centroids, POLISH_PASSES, relocations=k * is_larger)
         return self._grouped(found.labels, found.squared, found.centroids)
 
     def _grouped(self, labels: Array, squared: Array, centroids: Array) -> ClusterGroups:
