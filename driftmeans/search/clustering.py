@@ -13,6 +13,7 @@ from driftmeans.kernels.data import Array
 from driftmeans.search import fitting
 from driftmeans.search.k_range import KRange
 from driftmeans.search.plan import SearchPlan
+from driftmeans.search.warm_start import WarmStart, starting_centroids
 
 if TYPE_CHECKING:
     from driftmeans.search.choosing_k import Choice
@@ -53,7 +54,7 @@ def find_clusters(
     plan: SearchPlan,
     *,
     weights: Array | None = None,
-    start: Array | None = None,
+    start: Array | WarmStart | None = None,
     control: Control | None = None,
     on_stage: Callable[[str], None] = lambda stage: None,
 ) -> Clustering:
@@ -74,6 +75,8 @@ def find_clusters(
     on_stage("searching")
     # A chosen k is fitted afresh, so that giving that k leads to the same result.
     plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
+    if isinstance(start, WarmStart):
+        start = starting_centroids(rows, weights, k, start, plan, control)
     fit = fitting.fit(rows, k, plan, weights=weights, start=start, control=control)
     return Clustering(
         fit, by_size(np.bincount(fit.labels, minlength=k), fit.centroids), plan, choice
