@@ -22,7 +22,7 @@ BATCH = 1_000
 
 
 def counterparts(
-    groups: ClusterGroups, dimensions: list[int], before: Floats, control: Control
+    groups: ClusterGroups, dimensions: Indices, before: Floats, control: Control
 ) -> tuple[Indices, Floats]:
     """For each cluster, the index of its counterpart or -1, and its overlap with it.
 
@@ -91,7 +91,7 @@ def _pair(
 
 def _overlaps(
     groups: ClusterGroups,
-    dimensions: list[int],
+    dimensions: Indices,
     before: Floats,
     partners: Indices,
     control: Control,

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats
 from driftmeans.results.summary import Metrics
 
@@ -62,7 +62,7 @@ def _separation(groups: ClusterGroups, control: Control) -> tuple[float, float |
             worst[block] = ((spreads[block, None] + spreads) / np.sqrt(squared)).max(axis=1)
 
     try:
-        spread(compare, -(-len(means) // BLOCK), control.threads)
+        run_parallel(compare, -(-len(means) // BLOCK), control.threads)
     except OutOfTime:
         return math.inf, None
     return float(closest.min()), _ratio(float(worst.sum()), len(worst))

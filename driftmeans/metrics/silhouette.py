@@ -6,7 +6,7 @@ from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.compiler import inlined, kernel
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.simd import TILE, Vec, fma, load, splat, sqrt, store
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.sampling import Sample, sample
 
@@ -49,7 +49,7 @@ def silhouettes(groups: ClusterGroups, drawn: Sample, control: Control) -> Float
         )
 
     try:
-        spread(score, -(-len(labels) // step), control.threads)
+        run_parallel(score, -(-len(labels) // step), control.threads)
     except OutOfTime:
         return None
     totals = np.bincount(labels, scores * drawn.copies, len(filled))

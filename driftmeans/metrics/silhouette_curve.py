@@ -12,7 +12,7 @@ import numpy as np
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.simd import TILE, fma, load, splat, sqrt, store
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.silhouette import TASK_WORK, squared_to_tile
 
@@ -42,7 +42,7 @@ def silhouette_curve(clusterings: list[ClusterGroups], runner: ChunkRunner) -> l
         first, last = task * step, min((task + 1) * step, len(rows))
         _score(first, last, rows, copies, own, slots, cell_ends, firsts, masses, scores)
 
-    spread(score, -(-len(rows) // step), runner.control.threads)
+    run_parallel(score, -(-len(rows) // step), runner.control.threads)
     means = np.einsum("i,ij", copies / copies.sum(), scores)
     return [
         float(mean) if groups.has_silhouette else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 
 Matrix: TypeAlias = NDArray[np.floating]
 Floats: TypeAlias = NDArray[np.float64]
@@ -57,7 +57,7 @@ def totals(
         weights = None if copies is None else copies[span]
         found[i] = chunk_totals(rows[span], labels[span], weights, centres)
 
-    spread(add, count, control.threads)
+    run_parallel(add, count, control.threads)
     return reduce(operator.add, (found[i] for i in range(count)))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.kernels.compiler import inlined, kernel
-from driftmeans.kernels.simd import STRIP, fma, load_strip, load_widened, total
+from driftmeans.kernels.simd import STRIP, fma, load_strip, lane_sum, load_widened
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices, Matrix
 from driftmeans.metrics.sampling import draw
 
@@ -115,7 +115,7 @@ def _project(
         offset = values - load_widened(means, origin * width + j, width - j)
         position = fma(offset, load_strip(direction, j), position)
         squared = fma(offset, offset, squared)
-    return total(position), total(squared)
+    return lane_sum(position), lane_sum(squared)
 
 
 @kernel
@@ -150,13 +150,13 @@ def _nearest(means: Floats, cluster: int, others: Indices) -> tuple[int, float]:
 @inlined
 def _moments(values: Floats, labels: Indices, copies: Floats, cluster: int) -> tuple[float, float]:
     """The mean and the standard deviation of a cluster's values."""
-    mass = sum_ = squares = 0.0
+    mass = total = squares = 0.0
     for i in range(len(values)):
         if labels[i] == cluster:
             mass += copies[i]
-            sum_ += copies[i] * values[i]
+            total += copies[i] * values[i]
             squares += copies[i] * values[i] ** 2
-    return sum_ / mass, math.sqrt(max(0.0, squares / mass - (sum_ / mass) ** 2))
+    return total / mass, math.sqrt(max(0.0, squares / mass - (total / mass) ** 2))
 
 
 @kernel

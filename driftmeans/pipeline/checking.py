@@ -29,9 +29,10 @@ def check(
     *,
     limits: Limits,
     reference: Model | None,
+    warm_start: Model | None = None,
 ) -> Checked:
     """Raise a Problem for all that can be found wrong before the job runs."""
-    plan = plan_job(summary, options, arrays, limits, reference)
+    plan = plan_job(summary, options, arrays, limits, reference=reference, warm_start=warm_start)
     k, width = plan.k.always_tried[-1] if isinstance(plan.k, KRange) else plan.k, plan.columns.width
     search = plan.search.resolved(rows=summary.rows, features=width, k=k)
     particles = (search if search.uses_swarm else options).particles or 0

@@ -1,13 +1,12 @@
 """What a job will take in time and memory, from the shape of its data alone."""
 
-from driftmeans.kernels.partition import pass_work
+from driftmeans.kernels.costs import CYCLES_PER_SECOND, full_pass
 from driftmeans.pipeline.planning import JobPlan
 from driftmeans.search import k_curve
 from driftmeans.search.k_range import KRange
 from driftmeans.search.plan import estimated_seconds
 from driftmeans.tables.schema import TableSummary
 
-_CYCLES_A_SECOND = 3.5e9
 # Fitted to timings on one core, like the rest of this module's figures.
 _PREPARING_CELL_SECONDS, _SCORING_CELL_SECONDS, _SCORING_ROW_SECONDS = 1e-8, 3e-9, 4e-8
 _CANDIDATE_SECONDS, _CLUSTER_SECONDS = 8e-4, 2e-4
@@ -34,7 +33,7 @@ def step_seconds(plan: JobPlan, rows: int) -> dict[str, float]:
     else:
         k = plan.k
     search = plan.search.resolved(rows=rows, features=width, k=k)
-    labelling = pass_work(rows, width, k) / _CYCLES_A_SECOND
+    labelling = full_pass(rows, width, k) / CYCLES_PER_SECOND
     searching = estimated_seconds(search, rows=rows, features=width, k=k)
     return steps | {
         "searching": min(searching, limit + labelling),
@@ -55,18 +54,18 @@ def memory_bytes(plan: JobPlan, summary: TableSummary, *, k: int, particles: int
 def _choosing(rows: int, width: int, ks: range) -> float:
     middle = (ks[0] + 2 * ks[-1]) // 3  # the work grows faster than k
     sampled = min(rows, max(k_curve.SEARCH_ROWS, k_curve.ROWS_PER_CLUSTER * middle))
-    fit = 2 * k_curve.SEARCH_PASSES * pass_work(sampled, width, middle)
-    each = (fit + 2 * middle**2 * width) / _CYCLES_A_SECOND + _CANDIDATE_SECONDS
-    return len(ks) * each + 6 * pass_work(rows, width, 24) / _CYCLES_A_SECOND
+    fit = 2 * k_curve.SEARCH_PASSES * full_pass(sampled, width, middle)
+    each = (fit + 2 * middle**2 * width) / CYCLES_PER_SECOND + _CANDIDATE_SECONDS
+    return len(ks) * each + 6 * full_pass(rows, width, 24) / CYCLES_PER_SECOND
 
 
 def _stability(rows: int, width: int, k: int) -> float:
     sampled = min(rows, max(1_000, 40 * k))
-    return 5e-4 + 250 * pass_work(sampled, width, min(k, 32)) / _CYCLES_A_SECOND
+    return 5e-4 + 250 * full_pass(sampled, width, min(k, 32)) / CYCLES_PER_SECOND
 
 
 def _scoring(rows: int, width: int, k: int) -> float:
     sampled = min(rows, max(4_000, 10 * k))
     silhouette = sampled * (sampled / max(2, k / 4) + k) * (width + 8) / 4 + k * k * width
     by_row = rows * (_SCORING_ROW_SECONDS + width * _SCORING_CELL_SECONDS)
-    return 1e-3 + silhouette / _CYCLES_A_SECOND + by_row + k * _CLUSTER_SECONDS
+    return 1e-3 + silhouette / CYCLES_PER_SECOND + by_row + k * _CLUSTER_SECONDS

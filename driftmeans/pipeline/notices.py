@@ -6,6 +6,8 @@ from driftmeans.errors import Notice
 from driftmeans.explain.stability import UNRELIABLE
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.structure import has_structure
+from driftmeans.pipeline.assessment import Assessment
+from driftmeans.pipeline.planning import JobPlan
 from driftmeans.results.report import Drift
 from driftmeans.search.choosing_k import Choice
 from driftmeans.search.clustering import Clustering
@@ -13,7 +15,17 @@ from driftmeans.search.k_range import KRange
 from driftmeans.tables.names import listed
 
 
-def weak_structure(
+def about(found: Clustering, assessed: Assessment, plan: JobPlan) -> list[Notice]:
+    return [
+        *_weak_structure(assessed.groups, assessed.explanation.metrics.silhouette, found.choice),
+        *_k_at_maximum(found.choice, plan.k),
+        *_unstable(assessed.stability, assessed.numbers),
+        *_replaced(assessed.drift),
+        *_time_limit(found, plan.columns.options.time_limit, left_out=assessed.left_out),
+    ]
+
+
+def _weak_structure(
     groups: ClusterGroups, silhouette: float | None, choice: Choice | None
 ) -> list[Notice]:
     k = len(groups.centroids)
@@ -36,7 +48,7 @@ def weak_structure(
     return [Notice(code="weak-structure", message=message)]
 
 
-def k_at_maximum(choice: Choice | None, k_range: int | KRange) -> list[Notice]:
+def _k_at_maximum(choice: Choice | None, k_range: int | KRange) -> list[Notice]:
     if choice is None or not isinstance(k_range, KRange):
         return []
     if not choice.k == k_range.ceiling > k_range.lowest:
@@ -45,7 +57,7 @@ def k_at_maximum(choice: Choice | None, k_range: int | KRange) -> list[Notice]:
     return [Notice(code="k-at-maximum", message=message)]
 
 
-def unstable(stability: Floats, numbers: Indices) -> list[Notice]:
+def _unstable(stability: Floats, numbers: Indices) -> list[Notice]:
     doubtful = np.sort(numbers[stability < UNRELIABLE]).tolist()
     if not doubtful:
         return []
@@ -57,7 +69,7 @@ def unstable(stability: Floats, numbers: Indices) -> list[Notice]:
     return [Notice(code="unstable-clusters", message=message)]
 
 
-def replaced(drift: Drift | None) -> list[Notice]:
+def _replaced(drift: Drift | None) -> list[Notice]:
     if drift is None or not (drift.new or drift.gone):
         return []
     changes = [
@@ -72,8 +84,8 @@ def replaced(drift: Drift | None) -> list[Notice]:
     return [Notice(code="clusters-changed", message=message)]
 
 
-def time_limit(found: Clustering, seconds: float, *, left_out: list[str]) -> list[Notice]:
-    """One warning for all that the limit cut short. `left_out` names the scores that are null."""
+def _time_limit(found: Clustering, seconds: float, *, left_out: list[str]) -> list[Notice]:
+    """One warning for all that the limit cut short."""
     parts = []
     if found.choice and found.choice.cut_short:
         parts.append(_unfinished_choice(found.choice))

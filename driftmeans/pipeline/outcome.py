@@ -27,9 +27,7 @@ from driftmeans.results.summary import Metrics, Result
 from driftmeans.search.clustering import Clustering
 from driftmeans.tables.table import Table
 
-# When the search has used up the time limit, stability and the scores each still get this long,
-# and this share of the limit. That is enough for all but thousands of clusters.
-GRACE_SECONDS, GRACE_SHARE = 0.3, 0.1
+from driftmeans.pipeline.assessment import Assessment
 
 
 @dataclass(frozen=True)
@@ -47,62 +45,24 @@ class Outcome:
 
 def conclude(
     found: Clustering,
-    table: Table,
+    assessed: Assessment,
     prepared: Prepared,
     plan: JobPlan,
     *,
+    rows: int,
     fit_seconds: float,
-    reference: Model | None,
-    control: JobControl,
 ) -> Outcome:
-    fit, encoder, k = found.fit, prepared.encoder, found.k
-    options = plan.with_k(k, found.plan).echo()
-    control.begin("stability")
-    groups = group_rows(
-        prepared.rows,
-        fit.labels,
-        fit.squared,
-        fit.centroids,
-        weights=prepared.weights,
-        control=control,
-    )
-    stability = stabilities(groups, spherical=encoder.cosine, control=_with_grace(control))
-    control.begin("scoring")
-    numbers, next_cluster, drift = found.numbers, k, None
-    if reference is not None:
-        name = options.match or ""
-        numbers, next_cluster, drift = numbering.match(
-            groups, ranks=numbers, encoder=encoder, reference=reference, name=name, control=control
-        )
-    scoring = _with_grace(control)
-    told = explain(
-        groups,
-        numbers=numbers,
-        table=table,
-        prepared=prepared,
-        control=scoring,
-        stability=stability,
-    )
-    warnings = [
-        *prepared.warnings,
-        *plan.warnings,
-        *notices.weak_structure(groups, told.metrics.silhouette, found.choice),
-        *notices.k_at_maximum(found.choice, plan.k),
-        *notices.unstable(stability, numbers),
-        *notices.replaced(drift),
-        *notices.time_limit(
-            found, options.time_limit, left_out=[*_left_out(groups, stability, told.metrics, scoring), *told.left_out]
-        ),
-    ]
-    distances = np.sqrt(fit.squared, out=fit.squared)  # in place, now that nothing else needs them
+    """This uses up the fit's squared distances, to save an array of all rows."""
+    fit, encoder, told = found.fit, prepared.encoder, assessed.explanation
     clusters = [profile.cluster for profile in told.clusters]
     sizes = [profile.size for profile in told.clusters]
+    labels = assessed.numbers.astype(np.int32)[fit.labels]
     return Outcome(
-        options=options,
-        warnings=warnings,
+        options=plan.with_k(found.k, found.plan).echo(),
+        warnings=prepared.warnings + plan.warnings + notices.about(found, assessed, plan),
         result=Result(
-            k=k,
-            rows=table.rows,
+            k=found.k,
+            rows=rows,
             features=encoder.features,
             clusters=clusters,
             sizes=sizes,
@@ -111,54 +71,48 @@ def conclude(
             converged=fit.converged,
             stop_reason=found.stop_reason,
         ),
-        report=Report(
-            metrics=told.metrics,
-            silhouette_sample_size=told.silhouette_sample_size,
-            profile_sample_size=told.profile_sample_size,
-            clusters=told.clusters,
-            confusion=told.confusion,
-            history=fit.history,
-            k_curve=[candidate.score for candidate in found.choice.tried] if found.choice else None,
-            k_alternatives=alternatives(found.choice) if found.choice else None,
-            columns=prepared.columns,
-            drift=drift,
-        ),
+        report=_report(found, assessed, prepared),
         centroids=Centroids(
             features=encoder.features,
             clusters=clusters,
             centroids=told.centroids,
             sizes=sizes,
-            scaling=Scaling(offset=encoder.offset, divisor=encoder.divisor),
+            scaling=encoder.scaling(),
         ),
         picture=told.picture,
-        # The model keeps the fit's own order, in which exact ties were settled.
-        model=Model(
-            version=1,
-            encoder=encoder,
-            clusters=numbers.tolist(),
-            scaled_centroids=fit.centroids.tolist(),
-            shares=groups.shares.tolist(),
-            outlier_distances=told.outlier_distances,
-            next_cluster=next_cluster,
-        ),
-        labels=by_input_row(numbers.astype(np.int32)[fit.labels], prepared.kept, table.rows, -1),
-        distances=by_input_row(distances, prepared.kept, table.rows, np.nan),
+        model=_model(found, assessed, prepared),
+        labels=by_input_row(labels, prepared.kept, rows, -1),
+        distances=by_input_row(np.sqrt(fit.squared, out=fit.squared), prepared.kept, rows, np.nan),
     )
 
 
-def _with_grace(control: Control) -> Control:
-    lenient = copy.copy(control)
-    grace = GRACE_SECONDS + GRACE_SHARE * control.time_limit
-    lenient.time_limit = max(control.time_limit, time.monotonic() - control.started + grace)
-    return lenient
+def _report(found: Clustering, assessed: Assessment, prepared: Prepared) -> Report:
+    told, choice = assessed.explanation, found.choice
+    return Report(
+        metrics=told.metrics,
+        silhouette_sample_size=told.silhouette_sample_size,
+        profile_sample_size=told.profile_sample_size,
+        clusters=told.clusters,
+        confusion=told.confusion,
+        history=found.fit.history,
+        k_curve=[candidate.score for candidate in choice.tried] if choice else None,
+        k_alternatives=alternatives(choice) if choice else None,
+        columns=prepared.columns,
+        drift=assessed.drift,
+    )
 
 
-def _left_out(
-    groups: ClusterGroups, stability: Floats, metrics: Metrics, scoring: Control
-) -> list[str]:
-    """The scores that are null only because the time ran out."""
-    names = ["stability"] if np.isnan(stability[groups.mass > 0]).any() else []
-    if scoring.expired and groups.has_silhouette:
-        pairwise = ("silhouette", "davies_bouldin", "xie_beni")
-        names += [name for name in pairwise if getattr(metrics, name) is None]
-    return names
+def _model(found: Clustering, assessed: Assessment, prepared: Prepared) -> Model:
+    """It keeps the fit's own order of clusters, in which exact ties were settled."""
+    numbers = assessed.numbers.tolist()
+    names = {profile.cluster: profile.name for profile in assessed.explanation.clusters}
+    return Model(
+        encoder=prepared.encoder,
+        clusters=numbers,
+        names=[names[number] for number in numbers],
+        scaled_centroids=found.fit.centroids.tolist(),
+        means=assessed.means.tolist(),
+        shares=assessed.groups.shares.tolist(),
+        outlier_distances=assessed.explanation.outlier_distances,
+        next_cluster=assessed.next_cluster,
+    )

@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Literal, Self
 
-from driftmeans.errors import InvalidData, Notice
-from driftmeans.explain import numbering
+from driftmeans.errors import InvalidData, InvalidOption, Notice
+from driftmeans.pipeline.earlier import check_comparable
+from driftmeans.search.warm_start import warm_plan
 from driftmeans.features.planning import ColumnPlan, plan_columns
 from driftmeans.limits import Limits
 from driftmeans.model import Model
@@ -21,6 +22,8 @@ class JobPlan:
     columns: ColumnPlan
     k: int | KRange
     search: SearchPlan  # its amounts are filled in once k is known
+    reference: Model | None  # what `match` names
+    warm_start: Model | None
     warnings: list[Notice]  # beside those of `columns`
 
     def with_k(self, k: int, search: SearchPlan) -> Self:
@@ -33,28 +36,48 @@ class JobPlan:
 
 
 def plan_job(
-    summary: TableSummary, options: Options, arrays: Arrays, limits: Limits, reference: Model | None
+    summary: TableSummary,
+    options: Options,
+    arrays: Arrays,
+    limits: Limits,
+    *,
+    reference: Model | None,
+    warm_start: Model | None,
 ) -> JobPlan:
-    options = options.model_copy(update={"k": _settled_k(options, arrays, reference)})
+    if warm_start and arrays.init_centroids:
+        raise InvalidOption("Send `warm_start` or `init_centroids`, not both.")
+    earlier = reference or warm_start
+    options = options.model_copy(update=_implied(options, arrays, earlier))
     if options.k == "auto" and options.k_min > summary.rows:
         raise InvalidData(
             f"`k_min` is {options.k_min:,}, but the data has only {summary.rows:,} rows. Lower it."
         )
-    columns = plan_columns(summary, options, arrays, limits)
-    warnings = []
-    if reference is not None:
-        cosine = options.metric == "cosine"
-        warnings = numbering.check_comparable(reference, inputs=columns.inputs, cosine=cosine)
-    k = KRange(options.k_min, options.k_max) if options.k == "auto" else options.k
-    return JobPlan(columns, k, _search_plan(columns.options), warnings)
+    columns = plan_columns(summary, options, arrays, limits, earlier.encoder if earlier else None)
+    warnings, cosine = [], options.metric == "cosine"
+    for option, model in (("match", reference), ("warm_start", warm_start)):
+        if model:
+            warnings += check_comparable(model, option, inputs=columns.inputs, cosine=cosine)
+    search = _search_plan(columns.options)
+    return JobPlan(
+        columns=columns,
+        k=KRange(options.k_min, options.k_max) if options.k == "auto" else options.k,
+        search=warm_plan(search) if warm_start else search,
+        reference=reference,
+        warm_start=warm_start,
+        warnings=warnings,
+    )
 
 
-def _settled_k(options: Options, arrays: Arrays, reference: Model | None) -> int | Literal["auto"]:
+def _implied(options: Options, arrays: Arrays, earlier: Model | None) -> dict[str, object]:
+    """The options that follow from starting centroids, or from an earlier run."""
+    implied: dict[str, object] = {}
     if options.k == "auto" and arrays.init_centroids:
-        return len(arrays.init_centroids)
-    if reference is not None and not options.model_fields_set & {"k", "k_min", "k_max"}:
-        return len(reference.clusters)
-    return options.k
+        implied["k"] = len(arrays.init_centroids)
+    elif earlier and not options.model_fields_set & {"k", "k_min", "k_max"}:
+        implied["k"] = len(earlier.clusters)
+    if earlier and "metric" not in options.model_fields_set:
+        implied["metric"] = "cosine" if earlier.encoder.cosine else "euclidean"
+    return implied
 
 
 def _search_plan(options: Options) -> SearchPlan:

@@ -15,6 +15,8 @@ from driftmeans.metrics.silhouette import silhouette_sample, silhouettes
 from driftmeans.metrics.valleys import valleys
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
+from driftmeans.pipeline.assessment import assess
+from driftmeans.pipeline.earlier import warm_start_from
 from driftmeans.pipeline.cost import step_seconds
 from driftmeans.pipeline.outcome import Outcome, conclude
 from driftmeans.pipeline.planning import JobPlan, plan_job
@@ -33,11 +35,12 @@ def cluster(
     *,
     limits: Limits,
     reference: Model | None,
+    warm_start: Model | None = None,
     control: Control,
     on_stage: Callable[[str], None],
 ) -> Outcome:
     """Run a job. A large table's numbers are scaled in place, so it cannot be used again."""
-    plan = plan_job(table.summary, options, arrays, limits, reference)
+    plan = plan_job(table.summary, options, arrays, limits, reference=reference, warm_start=warm_start)
     control = JobControl(control, step_seconds(plan, table.rows), on_stage)
     control.begin("preparing")
     prepared = prepare(table, plan.columns, arrays, limits, overwrite=True, check=control.check)
@@ -45,19 +48,19 @@ def cluster(
     started = time.perf_counter()
     found = _search(prepared, plan, control)
     fit_seconds = time.perf_counter() - started
-    return conclude(
-        found, table, prepared, plan, fit_seconds=fit_seconds, reference=reference, control=control
-    )
+    assessed = assess(found, table, prepared, plan, control)
+    return conclude(found, assessed, prepared, plan, rows=table.rows, fit_seconds=fit_seconds)
 
 
 def _search(prepared: Prepared, plan: JobPlan, control: JobControl) -> Clustering:
+    warm = plan.warm_start and warm_start_from(plan.warm_start, prepared.encoder)
     try:
         return find_clusters(
             prepared.rows,
             plan.k,
             plan.search,
             weights=prepared.weights,
-            start=prepared.start,
+            start=warm or prepared.start,
             control=control,
             on_stage=control.begin,
         )
