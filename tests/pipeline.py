@@ -16,7 +16,9 @@ def table(data, training_layout=None):
     return read_data(data, ReaderOptions(), Limits(), training_layout=training_layout)
 
 
-def run(data, *, reference=None, start_from=None, control=None, on_stage=lambda stage: None, **options):
+def run(
+    data, *, reference=None, warm_start=None, control=None, on_stage=lambda stage: None, **options
+):
     arrays = {name: options.pop(name) for name in Arrays.model_fields if name in options}
     return cluster(
         table(data),
@@ -24,7 +26,7 @@ def run(data, *, reference=None, start_from=None, control=None, on_stage=lambda 
         Arrays(**arrays),
         limits=Limits(),
         reference=reference,
-        warm_start=start_from,
+        warm_start=warm_start,
         control=control or Control(),
         on_stage=on_stage,
     )

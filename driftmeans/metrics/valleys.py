@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.kernels.compiler import inlined, kernel
-from driftmeans.kernels.simd import STRIP, fma, load_strip, lane_sum, load_widened
+from driftmeans.kernels.simd import STRIP, fma, lane_sum, load_strip, load_widened
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices, Matrix
 from driftmeans.metrics.sampling import draw
 

@@ -28,6 +28,11 @@ class ClusterOptions(OptionGroup):
         description="A job id or model name: number the clusters to match that one's, and take "
         "k, the columns and their encoding from it where they are left out.",
     )
+    warm_start: str | None = Field(
+        None,
+        description="A job id or model name whose centroids start a short search. Like `match`, it "
+        "supplies k, the columns and their encoding.",
+    )
 
     @model_validator(mode="after")
     def _check_k_range(self) -> Self:

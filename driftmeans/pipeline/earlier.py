@@ -3,7 +3,8 @@
 import numpy as np
 
 from driftmeans.errors import InvalidOption, Notice
-from driftmeans.features.encoder import Encoder, largest_safe
+from driftmeans.features.encoder import Encoder
+from driftmeans.features.magnitudes import largest_safe
 from driftmeans.metrics.groups import Floats, Indices
 from driftmeans.model import Model
 from driftmeans.search.warm_start import WarmStart

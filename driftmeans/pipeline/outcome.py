@@ -1,33 +1,23 @@
 """From the clusters that were found to the documents that describe them."""
 
-import copy
-import time
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
-from driftmeans.explain import numbering
 from driftmeans.explain.alternatives import alternatives
-from driftmeans.explain.explanation import explain
-from driftmeans.explain.stability import stabilities
 from driftmeans.features.preparing import Prepared
-from driftmeans.kernels.control import Control
-from driftmeans.metrics.groups import ClusterGroups, Floats, group_rows
 from driftmeans.model import Model, by_input_row
 from driftmeans.options import Options
 from driftmeans.pipeline import notices
+from driftmeans.pipeline.assessment import Assessment
 from driftmeans.pipeline.planning import JobPlan
-from driftmeans.pipeline.progress import JobControl
-from driftmeans.results.centroids import Centroids, Scaling
+from driftmeans.results.centroids import Centroids
 from driftmeans.results.picture import Picture
 from driftmeans.results.report import Report
-from driftmeans.results.summary import Metrics, Result
+from driftmeans.results.summary import Result
 from driftmeans.search.clustering import Clustering
-from driftmeans.tables.table import Table
-
-from driftmeans.pipeline.assessment import Assessment
 
 
 @dataclass(frozen=True)

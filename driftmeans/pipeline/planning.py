@@ -1,17 +1,17 @@
 """From what a request asks for to what its job will do."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Literal, Self
+from typing import Self
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice
-from driftmeans.pipeline.earlier import check_comparable
-from driftmeans.search.warm_start import warm_plan
 from driftmeans.features.planning import ColumnPlan, plan_columns
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
+from driftmeans.pipeline.earlier import check_comparable
 from driftmeans.search.k_range import KRange
 from driftmeans.search.plan import SearchPlan
+from driftmeans.search.warm_start import warm_plan
 from driftmeans.tables.schema import TableSummary
 
 

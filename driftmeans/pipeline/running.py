@@ -16,8 +16,8 @@ from driftmeans.metrics.valleys import valleys
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline.assessment import assess
-from driftmeans.pipeline.earlier import warm_start_from
 from driftmeans.pipeline.cost import step_seconds
+from driftmeans.pipeline.earlier import warm_start_from
 from driftmeans.pipeline.outcome import Outcome, conclude
 from driftmeans.pipeline.planning import JobPlan, plan_job
 from driftmeans.pipeline.progress import JobControl
@@ -40,7 +40,9 @@ def cluster(
     on_stage: Callable[[str], None],
 ) -> Outcome:
     """Run a job. A large table's numbers are scaled in place, so it cannot be used again."""
-    plan = plan_job(table.summary, options, arrays, limits, reference=reference, warm_start=warm_start)
+    plan = plan_job(
+        table.summary, options, arrays, limits, reference=reference, warm_start=warm_start
+    )
     control = JobControl(control, step_seconds(plan, table.rows), on_stage)
     control.begin("preparing")
     prepared = prepare(table, plan.columns, arrays, limits, overwrite=True, check=control.check)

@@ -35,7 +35,12 @@ def warm_plan(plan: SearchPlan) -> SearchPlan:
 
 
 def starting_centroids(
-    rows: Array, weights: Array | None, k: int, earlier: WarmStart, plan: SearchPlan, control: Control
+    rows: Array,
+    weights: Array | None,
+    k: int,
+    earlier: WarmStart,
+    plan: SearchPlan,
+    control: Control,
 ) -> Array:
     """k centroids: the earlier ones, with some relocated if that suits the rows better.
 

@@ -89,7 +89,9 @@ def test_a_retired_number_is_never_used_again():
 def test_features_are_matched_by_name():
     rows = blobs([[0, 9, 1], [9, 0, 1]], [30, 20])
     first = run(records(rows[:, :2], "a", "b"), k=2)
-    second = run(records(rows[20:, ::-1], "c", "b", "a"), k=2, scale="none", reference=first.model)
+    later = records(rows[20:, ::-1], "c", "b", "a")
+    assert run(later, reference=first.model).result.features == ["a", "b"]
+    second = run(later, features=["c", "b", "a"], scale="none", reference=first.model)
     assert second.labels.tolist() == first.labels[20:].tolist()
     assert "match-features-differ" in codes(second)
 

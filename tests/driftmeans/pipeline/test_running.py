@@ -91,7 +91,7 @@ def test_running_out_of_time_still_labels_every_row(k):
 
 
 def test_scores_that_the_time_limit_leaves_out_are_null_and_named(monkeypatch):
-    monkeypatch.setattr("driftmeans.pipeline.outcome.GRACE_SECONDS", 0)
+    monkeypatch.setattr("driftmeans.pipeline.assessment.GRACE_SECONDS", 0)
     outcome = run(blobs([[0, 0]], 1_000), k=100, control=Control(time_limit=0))
     found, message = outcome.result.metrics, outcome.warnings[-1].message
     assert (found.silhouette, found.davies_bouldin, found.xie_beni) == (None, None, None)
