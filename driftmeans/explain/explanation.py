@@ -104,7 +104,7 @@ def explain(
     return Explanation(
         metrics=metrics,
         silhouette_sample_size=None if by_cluster is None else len(drawn.rows),
-        profile_sample_size=profiles.sample_size,
+        profile_sample_size=None if profiles.is_exact else len(profiles.drawn.index),
         clusters=[profile(c) for c in order.tolist()],
         centroids=centroids[order].tolist(),
         confusion=confusion,

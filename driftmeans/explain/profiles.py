@@ -1,7 +1,7 @@
 """Each cluster beside all rows, on every column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from driftmeans.explain.shares import ValueShares, value_shares
 from driftmeans.explain.variables import Variable
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
-from driftmeans.metrics.sampling import Sample, sample
+from driftmeans.metrics.sampling import Drawn, draw
 from driftmeans.results.clusters import (
     CategoryProfile,
     ColumnProfile,
@@ -35,14 +35,11 @@ class Profiles:
 
     variables: list[Variable]
     cluster_shares: Floats
-    drawn: Sample  # the rows behind `ranks`
+    drawn: Drawn  # the rows behind `ranks`
+    is_exact: bool  # whether those are all rows
     ranks: RankSummary
     places: dict[int, int]  # where each column that has an order stands in `ranks`
     shares: dict[int, ValueShares]  # for each column of categories or answers
-
-    @property
-    def sample_size(self) -> int | None:
-        return len(self.drawn.index) if self.places and not self.drawn.whole else None
 
     @cached_property
     def strengths(self) -> Floats:
@@ -114,18 +111,18 @@ class Profiles:
         )
 
 
-def profile_sample(groups: ClusterGroups, *, numeric_columns: int) -> Sample:
+def profile_sample(groups: ClusterGroups, *, numeric_columns: int) -> Drawn:
     """The rows that quartiles are taken of."""
     size, width = len(groups.labels), max(numeric_columns, 1)
     if size > EXACT_ROWS or size * width > EXACT_CELLS:
         size = min(max(SAMPLED_CELLS // width, FEWEST_SAMPLED_ROWS), MOST_SAMPLED_ROWS)
-    return sample_rows(groups, size=size, at_least=min(max(size // len(groups.mass), 8), 1_000))
+    return draw(groups, size=size, at_least=min(max(size // len(groups.mass), 8), 1_000))
 
 
 def profile_clusters(
     variables: list[Variable],
     groups: ClusterGroups,
-    drawn: Sample,
+    drawn: Drawn,
     kept: Indices | None,
     control: Control,
 ) -> Profiles:
@@ -145,12 +142,8 @@ def profile_clusters(
             control.check()
             shares[j] = value_shares(variable, groups, kept)
     places = {j: place for place, j in enumerate(numeric)}
-    return Profiles(variables, groups.shares, drawn, ranks, places, shares)
-
-
-def sample_rows(groups: ClusterGroups, *, size: int, at_least: int) -> Sample:
-    """A sample that leaves the encoded rows where they are."""
-    return sample(replace(groups, rows=groups.rows[:, :0]), size=size, at_least=at_least)
+    is_exact = len(rows) == len(groups.order) or not numeric
+    return Profiles(variables, groups.shares, drawn, is_exact, ranks, places, shares)
 
 
 def excess(value: OverRepresented) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from driftmeans.explain import rule_search
 from driftmeans.explain.coverage import precision_and_recall
-from driftmeans.explain.profiles import Profiles, sample_rows
+from driftmeans.explain.profiles import Profiles
 from driftmeans.explain.rule_search import ABOVE, AT_MOST, IN, NONE, RARE, Binned, search_rules
 from driftmeans.explain.rule_text import rule_text
 from driftmeans.explain.thresholds import BINS, BLANK, cut_into_bins
@@ -15,7 +15,7 @@ from driftmeans.explain.variables import Variable
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
-from driftmeans.metrics.sampling import Sample
+from driftmeans.metrics.sampling import Drawn, draw
 from driftmeans.results.clusters import Condition, Rule
 from driftmeans.tables.categories import MISSING
 
@@ -47,8 +47,8 @@ def find_rules(
     if not variables or k == 1:
         return [None] * k
     drawn = profiles.drawn
-    if not drawn.whole or len(drawn.index) > SAMPLE_ROWS:
-        drawn = sample_rows(groups, size=SAMPLE_ROWS, at_least=min(max(SAMPLE_ROWS // k, 8), 200))
+    if len(drawn.index) > SAMPLE_ROWS:
+        drawn = draw(groups, size=SAMPLE_ROWS, at_least=min(max(SAMPLE_ROWS // k, 8), 200))
     binned, cells_of_bins = _bin(variables, drawn, kept)
     columns = np.argsort(-candidates.strengths, kind="stable")[:, :COLUMNS_A_RULE].copy()
     found = np.full((k, rule_search.MOST_CONDITIONS, rule_search.CONDITION_FIELDS), NONE)
@@ -96,7 +96,7 @@ def _parts(variable: Variable, j: int, profiles: Profiles) -> list[Variable]:
     return [variable.choice(i) for i in chosen[:COLUMNS_A_RULE]]
 
 
-def _bin(variables: list[Variable], drawn: Sample, kept: Indices | None) -> tuple[Binned, Floats]:
+def _bin(variables: list[Variable], drawn: Drawn, kept: Indices | None) -> tuple[Binned, Floats]:
     """Also returns what each bin stands for: the threshold above it, or its category's code."""
     rows = drawn.index if kept is None else kept[drawn.index]
     values = np.array([variable.read(rows) for variable in variables])

@@ -41,9 +41,10 @@ def value_shares(variable: Variable, groups: ClusterGroups, kept: Indices | None
     counted = None if groups.copies is None else groups.copies > 0
     pairs = _tally(groups.labels, codes, counted, groups.copies, k=k, values=len(names))
 
+    rows = np.diff(groups.starts).tolist()
     common: list[list[CommonValue]] = [[] for _ in range(k)]
     for c, value, count, _ in _best(pairs, pairs.counts, COMMON_VALUES):
-        share = count / len(groups.members[c])
+        share = count / rows[c]
         common[c].append(CommonValue(value=names[value], count=count, share=share))
 
     if variable.includes is not None:

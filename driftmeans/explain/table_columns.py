@@ -92,12 +92,16 @@ def _has_few_values(column: Column) -> bool:
     return column.whole or (column.distinct or 0) <= 50
 
 
+def _missing_codes(column: Column) -> list[float]:
+    return column.codes or ([] if column.code is None else [column.code])
+
+
 def _numbers(table: Table, column: Column, kind: Kind, steers: bool) -> Variable:
     cells = table.numbers[:, table.positions[column.name]]
     if column.stray is not None:
         return Variable(column.name, kind, steers, np.where(np.isfinite(cells), cells, np.nan))
     facts = (column.minimum, column.maximum, column.whole and kind == "number")
-    return Variable(column.name, kind, steers, cells, column.code, *facts)
+    return Variable(column.name, kind, steers, cells, _missing_codes(column), *facts)
 
 
 def _dates(table: Table, name: str, rows: Indices | None) -> Variable | None:
@@ -111,16 +115,17 @@ def _dates(table: Table, name: str, rows: Indices | None) -> Variable | None:
         except InvalidData:
             return None
     first, last = np.fmin.reduce(days), np.fmax.reduce(days)
-    return Variable(name, "date", rows is None, days, None, first, last, may_name=rows is None)
+    return Variable(name, "date", rows is None, days, (), first, last, may_name=rows is None)
 
 
 def _categories(table: Table, column: Column, steers: bool, *, name_all: bool) -> Variable:
     most = None if name_all or (column.distinct or table.rows) <= _MOST_VALUES else _MOST_VALUES
     codes, values = table.categories(column.name, most=most)
-    if column.code is not None and (code := f"{column.code:.15g}") in values:
-        codes = np.where(codes == values.index(code), MISSING, codes)
+    for code in _missing_codes(column):
+        if (name := f"{code:.15g}") in values:
+            codes = np.where(codes == values.index(name), MISSING, codes)
     narrow = codes.astype(np.min_scalar_type(-len(values) + OTHER), copy=False)
-    return Variable(column.name, "category", steers, narrow, blank=MISSING, values=values)
+    return Variable(column.name, "category", steers, narrow, blanks=[MISSING], values=values)
 
 
 def _in_order(variable: Variable, scale: Ordered) -> Variable:

@@ -26,7 +26,7 @@ class Variable:
     # Numbers, days since 1970, or an index into `values`, which may be MISSING or OTHER.
     cells: NDArray[Any]
     # What stands in `cells` for a blank, beside NaN.
-    blank: float | None = None
+    blanks: Sequence[float] = ()
     # Of numbers and dates: the extremes, and whether all are whole.
     minimum: float = np.nan
     maximum: float = np.nan
@@ -61,8 +61,8 @@ class Variable:
     def read(self, rows: Indices) -> Floats:
         """The cells of some of the table's rows, with NaN for a blank."""
         cells = self.cells[rows].astype(np.float64, copy=False)
-        if self.blank is not None:
-            cells[cells == self.blank] = np.nan
+        for blank in self.blanks:
+            cells[cells == blank] = np.nan
         return cells
 
     def choice(self, index: int) -> "Variable":
