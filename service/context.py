@@ -1,6 +1,7 @@
 """What the routes share. None of it is state that another replica would need."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.events import Events
 
-_CHUNKS_AT_ONCE = 4
+_DOWNLOAD_THREADS = 3
 
 
 class SharedState:
@@ -23,8 +24,9 @@ class SharedState:
         # workbook does not wait behind huge uploads.
         self.large_uploads = asyncio.Semaphore(settings.max_large_reads)
         self.compressed_uploads = asyncio.Semaphore(settings.max_large_reads)
-        # Downloads take a turn for each chunk that they make, and none to send it.
-        self.chunk_turns = asyncio.Semaphore(_CHUNKS_AT_ONCE)
+        # Downloads queue here for each chunk. The allocators keep memory for every thread that
+        # has made one, so there are few.
+        self.download_threads = ThreadPoolExecutor(_DOWNLOAD_THREADS)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
+from concurrent.futures import Executor
 
 from fastapi import Response
 from redis import RedisError
@@ -37,7 +38,7 @@ def download(
         headers["Content-Disposition"] = f'attachment; filename="{name}.{format}"'
     if is_small:
         return Response(b"".join(chunks), 200, headers, MEDIA_TYPES[format])
-    return _Stream(chunks, headers, MEDIA_TYPES[format], context.shared.chunk_turns, until)
+    return _Stream(chunks, headers, MEDIA_TYPES[format], context.shared.download_threads, until)
 
 
 class _Stream(Response):
@@ -48,13 +49,13 @@ class _Stream(Response):
         chunks: Iterator[bytes],
         headers: Mapping[str, str],
         media_type: str,
-        turns: asyncio.Semaphore,
+        threads: Executor,
         until: Callable[[], Awaitable[None]] | None,
     ) -> None:
         self.status_code, self.media_type, self.background = 200, media_type, None
         # nginx would otherwise fetch the whole reply at once, onto its own disk.
         self.init_headers({**headers, "X-Accel-Buffering": "no"})
-        self._chunks, self._turns, self._until = chunks, turns, until
+        self._chunks, self._threads, self._until = chunks, threads, until
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Up to here, a failure can still be answered with a problem document.
@@ -91,5 +92,5 @@ class _Stream(Response):
             scope["state"]["hang_up"]()
 
     async def _next_chunk(self) -> bytes | None:
-        async with self._turns:
-            return await asyncio.to_thread(next, self._chunks, None)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, next, self._chunks, None)
