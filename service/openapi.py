@@ -11,10 +11,14 @@ from pydantic.json_schema import models_json_schema
 
 from driftmeans.errors import ProblemDocument
 from driftmeans.model import Model
-from driftmeans.options import ReaderOptions
-from driftmeans.service.documents import ModelOfJob
+from driftmeans.service.documents import JobChanges, ModelOfJob, ModelOfRevision
 from driftmeans.service.errors import PROBLEM_JSON
-from driftmeans.service.intake.options import JobFields, PredictFields
+from driftmeans.service.intake.options import (
+    DatasetFields,
+    JobFields,
+    ModelPredictFields,
+    PredictFields,
+)
 from driftmeans.service.intake.shapes import Shape, shapes_of
 from driftmeans.tables.writers.formats import MEDIA_TYPES
 
@@ -45,7 +49,10 @@ _Data = Annotated[
 ]
 _JobRequest = create_model("JobRequest", __base__=JobFields, data=(_Data, None))
 _PredictRequest = create_model("PredictRequest", __base__=PredictFields, data=(_Data, None))
-_DatasetRequest = create_model("DatasetRequest", __base__=ReaderOptions, data=(_Data, ...))
+_ModelPredictRequest = create_model(
+    "ModelPredictRequest", __base__=ModelPredictFields, data=(_Data, None)
+)
+_DatasetRequest = create_model("DatasetRequest", __base__=DatasetFields, data=(_Data, ...))
 
 _MATRIX = [[1, 2], [1.5, 1.8], [1, 0.6], [8, 8], [9, 11], [8, 9.5]]
 _TABLE = [
@@ -75,7 +82,10 @@ def complete(document: Json, *, keyed: bool) -> None:
         _JobRequest,
         _PredictRequest,
         _DatasetRequest,
+        _ModelPredictRequest,
+        JobChanges,
         ModelOfJob,
+        ModelOfRevision,
         ProblemDocument,
     ]
     _, found = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
@@ -141,26 +151,29 @@ def _data_request(model: type[BaseModel], *headers: Json, **examples: Json) -> J
     }
 
 
+def _json_request(schema: Json, example: Json) -> Json:
+    content = {"application/json": {"schema": schema, "example": example}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
 PREFER = _header("Prefer", "`wait=SECONDS` does the same as `wait`.")
+_IDEMPOTENCY = _header("Idempotency-Key", "The same request with the same key has effect once.")
 JOB_REQUEST = _data_request(
     _JobRequest,
     PREFER,
-    _header("Idempotency-Key", "The same request with the same key gives the same job."),
+    _IDEMPOTENCY,
     matrix={"data": _MATRIX, "k": 2},
     table={"data": _TABLE, "k": 3},
 )
-DATASET_REQUEST = _data_request(_DatasetRequest, matrix={"data": _MATRIX}, table={"data": _TABLE})
-PREDICT_REQUEST = _data_request(
-    _PredictRequest, matrix={"data": _MATRIX[:1]}, table={"data": _TABLE[:1]}
+DATASET_REQUEST = _data_request(
+    _DatasetRequest, _IDEMPOTENCY, matrix={"data": _MATRIX}, table={"data": _TABLE}
 )
-MODEL_REQUEST = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {
-                "schema": {"oneOf": [_reference(ModelOfJob), _reference(Model)]},
-                "example": {"job_id": "the id of a job that has succeeded"},
-            }
-        },
-    }
-}
+PREDICT_REQUEST, MODEL_PREDICT_REQUEST = (
+    _data_request(model, matrix={"data": _MATRIX[:1]}, table={"data": _TABLE[:1]})
+    for model in (_PredictRequest, _ModelPredictRequest)
+)
+JOB_CHANGES_REQUEST = _json_request(_reference(JobChanges), {"cluster_names": {"0": "Loyal"}})
+MODEL_REQUEST = _json_request(
+    {"oneOf": [_reference(ModelOfJob), _reference(ModelOfRevision), _reference(Model)]},
+    {"job_id": "the id of a job that has succeeded"},
+)

@@ -6,10 +6,14 @@ and while the caller reads, the results of a large table wait on disk.
 
 import asyncio
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
 
 from fastapi import Response
 from starlette.requests import ClientDisconnect
 
+from driftmeans.errors import InvalidOption, TooLarge
+from driftmeans.features.checks import Checks
 from driftmeans.model import Model, Prediction
 from driftmeans.service.context import RequestContext
 from driftmeans.service.intake.options import PredictFields
@@ -19,20 +23,26 @@ from driftmeans.service.spool import Spool
 from driftmeans.tables.table import Table
 from driftmeans.tables.writers.labels import LabelledRows, write_labels
 
-_SMALL_ROWS = 2**15
+F = TypeVar("F", bound=PredictFields)
+
+# Counted as one for each row, and one for each of its nearest clusters.
+_SMALL_VALUES, _BATCH_VALUES = 2**15, 2**17
+_NEAREST_BYTES = 12
 
 
-async def predict(context: RequestContext, find_model: Callable[[], Model]) -> Response:
-    def from_body(intake: Intake[PredictFields]) -> Response | PredictFields:
+async def predict(
+    context: RequestContext, kind: type[F], find_model: Callable[[F], Model]
+) -> Response:
+    def from_body(intake: Intake[F]) -> Response | F:
         if intake.fields.dataset_id is not None:
             return intake.fields
-        model = find_model()
+        model = find_model(intake.fields)
         table = intake.table(training_layout=model.encoder.layout)
-        results = _Results(model, intake.fields, table.rows)
+        results = _Results(context, model, intake.fields, table.rows)
         results.add(table)
-        return results.reply(context)
+        return results.reply()
 
-    answer = await read_request(context, PredictFields, from_body)
+    answer = await read_request(context, kind, from_body)
     if isinstance(answer, Response):
         return answer
     # The body was tiny, but the dataset may be huge.
@@ -41,16 +51,16 @@ async def predict(context: RequestContext, find_model: Callable[[], Model]) -> R
 
 
 async def _from_dataset(
-    context: RequestContext, find_model: Callable[[], Model], fields: PredictFields
+    context: RequestContext, find_model: Callable[[F], Model], fields: F
 ) -> Response:
     def steps() -> Iterator[Response | None]:
-        model = find_model()
+        model = find_model(fields)
         table = context.store.datasets.table(named_dataset(context, fields.dataset_id or ""))
-        results = _Results(model, fields, table.summary.rows)
+        results = _Results(context, model, fields, table.summary.rows)
         for batch in table.batches():
             results.add(batch)
             yield None
-        yield results.reply(context)
+        yield results.reply()
 
     remaining = steps()
     while (reply := await asyncio.to_thread(next, remaining, None)) is None:
@@ -60,16 +70,65 @@ async def _from_dataset(
 
 
 class _Results:
-    def __init__(self, model: Model, fields: PredictFields, rows: int) -> None:
-        self._model, self._fields, self._rows = model, fields, rows
-        self._is_small = rows <= _SMALL_ROWS
+    def __init__(
+        self, context: RequestContext, model: Model, fields: PredictFields, rows: int
+    ) -> None:
+        self._context, self._model, self._format, self._rows = context, model, fields.format, rows
+        self._top = min(fields.top or 0, len(model.clusters))
+        if self._top and fields.format == "npy":
+            raise InvalidOption(
+                "An npy reply holds only the labels. With `top`, use another format."
+            )
+        if rows * self._top * _NEAREST_BYTES > context.settings.max_expanded_bytes:
+            raise TooLarge(
+                f"The {self._top:,} nearest clusters of {rows:,} rows are over the limit that "
+                "DRIFTMEANS_MAX_EXPANDED_BYTES sets. Lower `top`, or send fewer rows."
+            )
+        self._is_small = rows * (1 + self._top) <= _SMALL_VALUES
         self._batches: list[Prediction] | Spool[Prediction] = [] if self._is_small else Spool()
+        self._checks = Checks()
+        self._rows_done = 0
 
     def add(self, table: Table) -> None:
-        self._batches.append(self._model.predict(table))
+        # Taken from all the rows, so that a column of ids has one type in every slice.
+        ids, first = self._model.encoder.ids(table), self._rows_done
+        for part in _slices(table, max(1, _BATCH_VALUES // (1 + self._top))):
+            found = self._model.predict(part, top=self._top, first_row=self._rows_done)
+            if ids is not None and part is not table:
+                found = replace(found, ids=ids.slice(self._rows_done - first, part.rows))
+            self._batches.append(found)
+            self._checks += found.checks
+            self._rows_done += part.rows
 
-    def reply(self, context: RequestContext) -> Response:
-        labelled = LabelledRows(rows=self._rows, batches=self._batches, extras=["outliers"])
-        format = self._fields.format
-        chunks = write_labels(labelled, format=format)
-        return download(context, chunks, format=format, name="predictions", is_small=self._is_small)
+    def reply(self) -> Response:
+        model, warnings = self._model, self._checks.warnings()
+        names = dict(zip(model.clusters, model.names, strict=True)) if model.names else {}
+        labelled = LabelledRows(
+            rows=self._rows,
+            batches=self._batches,
+            extras=["outliers", *(["nearest", "nearest_distances"] if self._top else [])],
+            cluster_names=names,
+            trailer={
+                "cluster_names": {str(number): name for number, name in names.items()},
+                "warnings": [warning.model_dump() for warning in warnings],
+            },
+        )
+        codes = ", ".join(dict.fromkeys(warning.code for warning in warnings))
+        return download(
+            self._context,
+            write_labels(labelled, format=self._format),
+            format=self._format,
+            name="predictions",
+            is_small=self._is_small,
+            headers={"Driftmeans-Warnings": codes} if codes else {},
+        )
+
+
+def _slices(table: Table, step: int) -> Iterator[Table]:
+    if table.rows <= step:
+        yield table
+        return
+    for start in range(0, table.rows, step):
+        rows = slice(start, start + step)
+        originals = {name: cells[rows] for name, cells in table.originals.items()}
+        yield replace(table, numbers=table.numbers[rows], originals=originals)

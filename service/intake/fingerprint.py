@@ -55,5 +55,5 @@ _FORMAT_1_OPTIONS: dict[str, Any] = {
 
 
 def canonical_options(fields: BaseModel) -> bytes:
-    given = fields.model_dump(exclude_unset=True, exclude={"wait"})
+    given = fields.model_dump(exclude_unset=True, exclude={"wait", "dry_run"})
     return to_json(_FORMAT_1_OPTIONS | dict(sorted(given.items())))

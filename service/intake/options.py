@@ -1,13 +1,14 @@
 """One flat set of options out of query parameters, form fields and JSON fields."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
 from driftmeans.errors import InvalidOption
 from driftmeans.options import Arrays, Options, ReaderOptions
+from driftmeans.options.job import Name
 from driftmeans.service.errors import describe_faults
 from driftmeans.service.intake.shapes import Shape, shapes_of
 from driftmeans.service.intake.suggestions import suggest
@@ -15,6 +16,7 @@ from driftmeans.tables.writers.labels import LabelFormat
 
 M = TypeVar("M", bound=BaseModel)
 Pairs = Collection[tuple[str, Any]]
+Revision = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class Wait(BaseModel):
@@ -25,15 +27,34 @@ class Wait(BaseModel):
     )
 
 
+class DryRun(BaseModel):
+    dry_run: bool = Field(
+        False, description="Run nothing: reply with the columns' roles, the options and warnings."
+    )
+
+
+class DatasetFields(ReaderOptions):
+    name: Name | None = Field(
+        None, description="For finding the dataset again. Left out, it is the file's name."
+    )
+
+
 class DataSource(ReaderOptions):
     dataset_id: str | None = Field(None, description="A dataset to use instead of sending data.")
 
 
 class PredictFields(DataSource):
     format: LabelFormat = Field("json", description="The form of the reply.")
+    top: int | None = Field(
+        None, ge=1, le=1000, description="Adds so many nearest clusters, and their distances."
+    )
 
 
-class JobFields(Arrays, DataSource, Options, Wait):
+class ModelPredictFields(PredictFields):
+    revision: Revision | None = Field(None, description="The revision to use, if not the latest.")
+
+
+class JobFields(Arrays, DataSource, Options, DryRun, Wait):
     """All that a submission may carry besides its data."""
 
 
@@ -44,10 +65,10 @@ def gather(model: type[M], *, texts: Collection[Pairs], json: Pairs) -> M:
     given = [pair for text in texts for pair in _from_text(text, shapes)]
     given += [(name, _from_json(value, shapes[name])) for name, value in json if value is not None]
     values = dict(given)
-    merged = _validate(model, values)
+    merged = validate(model, values)
     for name, value in given:
         if value != values[name]:
-            other = _validate(model, values | {name: value})
+            other = validate(model, values | {name: value})
             if getattr(other, name) != getattr(merged, name):
                 raise InvalidOption(f"`{name}` is given twice with different values. Give it once.")
     return merged
@@ -61,8 +82,12 @@ def part(model: type[M], fields: BaseModel) -> M:
 
 def refuse_unknown(names: Iterable[str], model: type[BaseModel]) -> None:
     for name in sorted(set(names) - model.model_fields.keys()):
-        is_misplaced = name in JobFields.model_fields
-        advice = "It belongs to POST /v1/jobs." if is_misplaced else suggest(name, shapes_of(model))
+        advice = suggest(name, shapes_of(model))
+        if not advice and name in JobFields.model_fields:
+            advice = "It belongs to POST /v1/jobs."
+        advice = advice or (
+            "/docs lists the options." if model.model_fields else "This route takes none."
+        )
         raise InvalidOption(f"`{name[:80]}` is not an option here. {advice}")
 
 
@@ -119,7 +144,7 @@ def _from_json(value: Any, shape: Shape) -> Any:
     return value
 
 
-def _validate(model: type[M], values: Mapping[str, Any]) -> M:
+def validate(model: type[M], values: object) -> M:
     try:
         return model.model_validate(values)
     except ValidationError as error:

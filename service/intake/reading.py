@@ -9,11 +9,13 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from fastapi import Request
 from pydantic_core import to_json
 
 from driftmeans.errors import InvalidData, InvalidOption, NotFound, UnreadableFile
 from driftmeans.limits import MIB, Limits
 from driftmeans.options import ReaderOptions
+from driftmeans.options.job import LONGEST_NAME
 from driftmeans.service.context import RequestContext, SharedState
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.fingerprint import canonical_options
@@ -22,6 +24,7 @@ from driftmeans.tables.echo import echoed_options
 from driftmeans.tables.readers import Upload, read_body, read_data, read_table
 from driftmeans.tables.schema import Layout
 from driftmeans.tables.table import Table
+from driftmeans.worker.store.jobs import Idempotency
 from driftmeans.worker.store.records import DatasetRecord
 
 F = TypeVar("F", bound=ReaderOptions)
@@ -42,6 +45,16 @@ class Intake(Generic[F]):
     def table(self, *, training_layout: Layout | None = None) -> Table:
         read = read_table if isinstance(self._data, Upload) else read_data
         return read(self._data, self.fields, self._limits, training_layout=training_layout)
+
+    @property
+    def file_name(self) -> str | None:
+        """As the sender gave it, without its folder, and fit to be a job's name."""
+        name = re.split(r"[/\\]", self._body.filename or "")[-1]
+        return re.sub(r"[\x00-\x1f\x7f]", " ", name)[:LONGEST_NAME].strip() or None
+
+    def idempotency(self, request: Request) -> Idempotency | None:
+        key = request.headers.get("idempotency-key")
+        return Idempotency(key=key, fingerprint=self.fingerprint()) if key else None
 
     def fingerprint(self) -> str:
         """Of the options as understood, and the data as sent. A form's boundary plays no part."""

@@ -34,7 +34,7 @@ _OTHER_NAMES = {
 _LEAST_SIMILARITY = 0.75
 
 
-def suggest(name: str, options: Mapping[str, Shape]) -> str:
+def suggest(name: str, options: Mapping[str, Shape]) -> str | None:
     word = to_snake(name[:80])
     guesses = [
         *(option for option in options if word in (option, *_OTHER_NAMES.get(option, ()))),
@@ -42,6 +42,4 @@ def suggest(name: str, options: Mapping[str, Shape]) -> str:
         *difflib.get_close_matches(word, options, n=1, cutoff=_LEAST_SIMILARITY),
     ][:1]
     guesses += [f"{option}={word}" for option, shape in options.items() if word in shape.words][:1]
-    if guesses:
-        return f"Did you mean {' or '.join(f'`{guess}`' for guess in guesses)}?"
-    return "/docs lists the options." if options else "This route takes none."
+    return f"Did you mean {' or '.join(f'`{guess}`' for guess in guesses)}?" if guesses else None

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 
-from driftmeans.options import ReaderOptions
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep
-from driftmeans.service.documents import Dataset
+from driftmeans.service.documents import Dataset, DatasetEntry, DatasetPage
+from driftmeans.service.intake.options import DatasetFields
 from driftmeans.service.intake.reading import Intake, read_request
+from driftmeans.service.routes.queries import PageQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -25,13 +26,26 @@ DatasetId = Annotated[str, Path(description="The dataset's `id`.")]
 async def create_dataset(context: ContextDep, response: Response) -> Dataset:
     """Store data for jobs to name as `dataset_id`. It takes all the forms that a job does."""
 
-    def keep(intake: Intake[ReaderOptions]) -> Dataset:
-        table = intake.table()
-        return Dataset.of(context.store.datasets.add(context.owner, table), table.summary)
+    datasets, owner = context.store.datasets, context.owner
 
-    dataset = await read_request(context, ReaderOptions, keep)
+    def keep(intake: Intake[DatasetFields]) -> Dataset:
+        idempotency = intake.idempotency(context.request)
+        if idempotency and (earlier := datasets.replay(owner, idempotency)):
+            return Dataset.of(earlier, datasets.summary(earlier))
+        table, name = intake.table(), intake.fields.name or intake.file_name
+        record = datasets.add(owner, table, name=name, idempotency=idempotency)
+        return Dataset.of(record, table.summary)
+
+    dataset = await read_request(context, DatasetFields, keep)
     response.headers["Location"] = f"{context.root_path}{router.prefix}/{dataset.id}"
     return dataset
+
+
+@router.get("")
+def list_datasets(context: ContextDep, query: Annotated[PageQuery, Query()]) -> DatasetPage:
+    """Your datasets, newest first."""
+    records, cursor = context.store.datasets.newest(context.owner, **query.model_dump())
+    return DatasetPage(datasets=list(map(DatasetEntry.model_validate, records)), next_cursor=cursor)
 
 
 @router.get("/{dataset_id}", responses=openapi.problems(404, 409))

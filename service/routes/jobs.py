@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
@@ -10,11 +10,14 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from driftmeans.errors import NotFound
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, RequestContext
-from driftmeans.service.documents import Job, JobPage
-from driftmeans.service.intake.options import JobFields
-from driftmeans.service.intake.reading import read_request
-from driftmeans.service.routes.queries import JobQuery, ListQuery
-from driftmeans.service.submission import submit
+from driftmeans.service.documents import Job, JobChanges, JobPage, JobPreview
+from driftmeans.service.intake.json_body import read_json
+from driftmeans.service.intake.options import JobFields, refuse_unknown, validate
+from driftmeans.service.intake.reading import Intake, read_request
+from driftmeans.service.renaming import change_job
+from driftmeans.service.replies import json_reply
+from driftmeans.service.routes.queries import JobListQuery, JobQuery
+from driftmeans.service.submission import preview, submit
 from driftmeans.service.waiting import follow, wait_for_end
 from driftmeans.worker.store.records import JobRecord
 
@@ -33,33 +36,43 @@ JobDep = Annotated[JobRecord, Depends(_job)]
 @router.post(
     "",
     status_code=202,
+    response_model=Job,
     response_description="The job, which is safely stored. `Location` is its address.",
-    responses=openapi.problems(400, 409, 413, 415, 429, 507),
+    responses={200: {"model": JobPreview, "description": "With `dry_run`: what the job would do."}}
+    | openapi.problems(400, 409, 413, 415, 429, 507),
     openapi_extra=openapi.JOB_REQUEST,
 )
-async def submit_job(context: ContextDep, response: Response) -> Job:
+async def submit_job(context: ContextDep, response: Response) -> Job | Response:
     """Cluster a file, a JSON matrix or table, or a dataset that was uploaded before.
 
     No option is required. Each can be a query parameter, a form field or a JSON field; repeat it
     for a list. The file may be delimited text, Excel, Parquet, Arrow, JSON, JSON Lines or `.npy`,
     gzipped or not.
     """
-    job, wait = await read_request(
-        context,
-        JobFields,
-        lambda intake: (submit(context, intake), intake.fields.wait),
-    )
+
+    def accept(intake: Intake[JobFields]) -> JobPreview | tuple[JobRecord, float | None]:
+        if intake.fields.dry_run:
+            return preview(context, intake)
+        return submit(context, intake), intake.fields.wait
+
+    accepted = await read_request(context, JobFields, accept)
+    if isinstance(accepted, JobPreview):
+        return json_reply(accepted.model_dump_json())
+    job, wait = accepted
     document = Job.of(await wait_for_end(context, job, wait), context.root_path)
     response.headers["Location"] = document.links.self
     return document
 
 
 @router.get("")
-async def list_jobs(context: ContextDep, query: Annotated[ListQuery, Query()]) -> JobPage:
+def list_jobs(context: ContextDep, query: Annotated[JobListQuery, Query()]) -> JobPage:
     """Your jobs, newest first."""
-    jobs, cursor = await asyncio.to_thread(
-        context.store.jobs.newest, context.owner, **query.model_dump()
-    )
+    page = query.model_dump(include={"status", "cursor", "limit"})
+    name, tags = query.name or None, list(filter(None, query.tag))
+    if name or tags:
+        jobs, cursor = context.store.job_names.find(context.owner, name=name, tags=tags, **page)
+    else:
+        jobs, cursor = context.store.jobs.newest(context.owner, **page)
     return JobPage(jobs=[Job.of(job, context.root_path) for job in jobs], next_cursor=cursor)
 
 
@@ -69,6 +82,26 @@ async def list_jobs(context: ContextDep, query: Annotated[ListQuery, Query()]) -
 async def get_job(context: ContextDep, job: JobDep, query: Annotated[JobQuery, Query()]) -> Job:
     """The job's status, progress and, once it has succeeded, its result."""
     return Job.of(await wait_for_end(context, job, query.wait), context.root_path)
+
+
+@router.patch(
+    "/{job_id}",
+    responses=openapi.problems(400, 404, 409, 413, 415),
+    openapi_extra=openapi.JOB_CHANGES_REQUEST,
+)
+async def rename_job(context: ContextDep, job: JobDep) -> Job:
+    """Change the job's name, its tags, or the names of its clusters.
+
+    Cluster names go into the report, the table, predictions, models that are saved from now on,
+    and later jobs that `match` this one.
+    """
+
+    def change(document: Any) -> JobRecord:
+        if isinstance(document, dict):
+            refuse_unknown(document, JobChanges)
+        return change_job(context, job, validate(JobChanges, document))
+
+    return Job.of(await read_json(context, change), context.root_path)
 
 
 @router.get("/{job_id}/events", response_class=EventSourceResponse, responses=openapi.problems(404))

@@ -1,21 +1,27 @@
 """Named models, which are kept until they are deleted."""
 
-import asyncio
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 from pydantic import ValidationError
 
 from driftmeans.errors import InvalidModel
 from driftmeans.model import Model
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, RequestContext
-from driftmeans.service.documents import ModelEntry, ModelList, ModelOfJob
+from driftmeans.service.documents import (
+    ModelEntry,
+    ModelList,
+    ModelOfJob,
+    ModelOfRevision,
+    RevisionList,
+)
 from driftmeans.service.errors import describe_faults
-from driftmeans.service.intake.body import Body, receive
-from driftmeans.service.intake.reading import turn_to_read
+from driftmeans.service.intake.json_body import read_json
 from driftmeans.service.replies import json_reply
-from driftmeans.tables.readers import parse_json
+from driftmeans.service.routes.queries import RevisionQuery
+from driftmeans.worker.store.models import ModelRecord
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -32,21 +38,18 @@ ModelName = Annotated[
 
 @router.put(
     "/{name}",
-    response_description="The model has replaced another.",
+    response_description="The new revision of a model that was there before.",
     responses={201: {"model": ModelEntry, "description": "The name is new."}}
     | openapi.problems(400, 404, 409, 413, 415, 507),
     openapi_extra=openapi.MODEL_REQUEST,
 )
 async def put_model(context: ContextDep, name: ModelName, response: Response) -> ModelEntry:
-    """Keep a job's model, or import an exported one. It serves at once on every replica."""
-    limit = context.settings.max_json_bytes
-    async with (
-        receive(context.request, max_bytes=limit, setting="DRIFTMEANS_MAX_JSON_BYTES") as body,
-        turn_to_read(context.shared, body),
-    ):
-        model = await asyncio.to_thread(_model_in, context, body)
-    record, replaced = await asyncio.to_thread(context.store.models.put, context.owner, name, model)
-    response.status_code = 200 if replaced else 201
+    """Keep a job's model, import an exported one, or go back to an earlier revision.
+
+    Each makes a new revision, which serves at once on every replica.
+    """
+    record = await read_json(context, partial(_put, context, name))
+    response.status_code = 201 if record.revision == 1 else 200
     return ModelEntry.model_validate(record)
 
 
@@ -58,26 +61,45 @@ def list_models(context: ContextDep) -> ModelList:
 
 
 @router.get("/{name}", response_model=Model, responses=openapi.problems(404, 409))
-def export_model(context: ContextDep, name: ModelName) -> Response:
+def export_model(
+    context: ContextDep, name: ModelName, query: Annotated[RevisionQuery, Query()]
+) -> Response:
     """The model as versioned JSON, which any driftmeans can import."""
-    return json_reply(context.store.models.get(context.owner, name).model_dump_json())
+    model = context.store.models.get(context.owner, name, query.revision)
+    return json_reply(model.model_dump_json())
+
+
+@router.get("/{name}/revisions", responses=openapi.problems(404))
+def list_revisions(context: ContextDep, name: ModelName) -> RevisionList:
+    """Every revision of the model, with its job and its time."""
+    records = context.store.models.revisions(context.owner, name)
+    return RevisionList(revisions=[ModelEntry.model_validate(record) for record in records])
 
 
 @router.delete("/{name}", status_code=204, responses=openapi.problems(404, 409))
-def delete_model(context: ContextDep, name: ModelName) -> None:
-    """Erase a model. Jobs that were submitted to `match` it are not affected."""
-    context.store.models.delete(context.owner, name)
+def delete_model(
+    context: ContextDep, name: ModelName, query: Annotated[RevisionQuery, Query()]
+) -> None:
+    """Erase a model with all its revisions, or one earlier `revision`.
+
+    Jobs that were submitted to `match` it are not affected.
+    """
+    context.store.models.delete(context.owner, name, query.revision)
 
 
-def _model_in(context: RequestContext, body: Body) -> Model:
-    document = parse_json(body.rewound().read(), context.settings)
+def _put(context: RequestContext, name: str, document: Any) -> ModelRecord:
+    models, owner = context.store.models, context.owner
+    fields = document if isinstance(document, dict) else ()
     try:
-        if isinstance(document, dict) and "job_id" in document:
+        if "job_id" in fields:
             job_id = ModelOfJob.model_validate(document).job_id
-            return context.store.models.load(context.store.outputs.find(context.owner, job_id))
-        return Model.model_validate(document)
+            return models.put(owner, name, models.of_job(owner, job_id), job_id=job_id)
+        if "revision" in fields:
+            return models.restore(owner, name, ModelOfRevision.model_validate(document).revision)
+        return models.put(owner, name, Model.model_validate(document))
     except ValidationError as error:
         raise InvalidModel(
-            'The body must be {"job_id": "…"}, or a model as GET /v1/models/{name} exports it. '
+            'The body must be {"job_id": "…"}, {"revision": N}, or a model as '
+            "GET /v1/models/{name} exports it. "
             + describe_faults(error.errors(include_input=False))
         ) from None

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import Request
 from pydantic import BaseModel, Field, model_validator
 
-from driftmeans.service.intake.options import Wait, refuse_unknown
+from driftmeans.service.intake.options import Revision, Wait, refuse_unknown
 from driftmeans.tables.writers.labels import LabelFormat
 from driftmeans.worker.store.records import Status
 
@@ -31,12 +31,21 @@ class JobQuery(Strict, Wait):
     pass
 
 
-class ListQuery(Strict):
-    status: Status | None = Field(None, description="Only jobs with this status.")
+class PageQuery(Strict):
     cursor: str | None = Field(
         None, pattern=r"^[0-9]{1,12}(\.[0-9]{1,12})?$", description="A page's `next_cursor`."
     )
-    limit: int = Field(50, ge=1, le=1000, description="Jobs on a page.")
+    limit: int = Field(50, ge=1, le=1000, description="The most entries on a page.")
+
+
+class JobListQuery(PageQuery):
+    status: Status | None = Field(None, description="Only jobs with this status.")
+    name: str | None = Field(None, description="Only jobs with exactly this name.")
+    tag: list[str] = Field([], description="Only jobs with this tag. Repeat it to ask for several.")
+
+
+class RevisionQuery(Strict):
+    revision: Revision | None = Field(None, description="The number of one revision.")
 
 
 class CentroidsQuery(Strict):

@@ -9,17 +9,21 @@ from fastapi import APIRouter, Query, Response
 from redis import RedisError
 
 from driftmeans.errors import NotFound
+from driftmeans.explain.renaming import renamed
+from driftmeans.explain.sheets import profile_sheets
 from driftmeans.limits import MIB
 from driftmeans.results.centroids import Centroids
+from driftmeans.results.report import Report
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, RequestContext
 from driftmeans.service.documents import Labels
 from driftmeans.service.replies import download, json_reply
 from driftmeans.service.routes.queries import CentroidsQuery, LabelsQuery, TableQuery
-from driftmeans.service.routes.succeeded import SucceededDep
+from driftmeans.service.routes.succeeded import Succeeded, SucceededDep
 from driftmeans.tables.packing import open_table
 from driftmeans.tables.writers.downloads import write_centroids, write_table
 from driftmeans.tables.writers.labels import LabelledRows, write_labels
+from driftmeans.tables.writers.workbook import Sheets
 
 router = APIRouter(
     prefix="/v1/jobs/{job_id}", tags=["results"], responses=openapi.problems(404, 409)
@@ -66,14 +70,17 @@ def get_centroids(
 def get_table(
     context: ContextDep, done: SucceededDep, query: Annotated[TableQuery, Query()]
 ) -> Response:
-    """The input as it was sent, with `cluster` and `distance` added."""
+    """The input as it was sent, with `cluster`, `distance` and `cluster_name` added.
+
+    A workbook also has sheets that describe the clusters.
+    """
     part = context.store.jobs.table_part(done.job)
     chunks = write_table(
         open_table(part.read),
         partial(context.store.outputs.rows, done.output),
         format=query.format,
-        cluster_names={},
-        more_sheets={},
+        cluster_names=_cluster_names(context, done),
+        more_sheets=_profile_sheets(context, done) if query.format == "xlsx" else {},
     )
     return download(
         context,
@@ -83,6 +90,21 @@ def get_table(
         is_small=part.size <= _SMALL_BYTES,
         until=partial(_deleted, context, done.job.id),
     )
+
+
+def _cluster_names(context: RequestContext, done: Succeeded) -> dict[int, str]:
+    """None at all for a job of format 1, until its owner names a cluster."""
+    names = context.store.outputs.automatic_names(done.output) | done.job.cluster_names
+    if not any(names.values()):
+        return {}
+    return {number: name or f"Cluster {number}" for number, name in names.items()}
+
+
+def _profile_sheets(context: RequestContext, done: Succeeded) -> Sheets:
+    report = Report.model_validate_json(context.store.outputs.document(done.output, "report"))
+    sheets = profile_sheets(renamed(report, done.job.cluster_names))
+    # The table's own sheet is called `clusters`.
+    return {"summary" if name == "Clusters" else name.lower(): sheets[name] for name in sheets}
 
 
 async def _deleted(context: RequestContext, job_id: str) -> None:

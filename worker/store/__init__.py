@@ -9,6 +9,7 @@ from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.datasets import Datasets
 from driftmeans.worker.store.files import Files
 from driftmeans.worker.store.folders import Folders
+from driftmeans.worker.store.job_names import JobNames
 from driftmeans.worker.store.jobs import Jobs
 from driftmeans.worker.store.maintenance import Maintenance
 from driftmeans.worker.store.models import Models
@@ -31,9 +32,10 @@ class Store:
         self.blobs = blobs = Blobs(connection, self.folders, self.space)
         self.datasets = Datasets(connection, blobs)
         self.jobs = Jobs(connection, blobs)
+        self.job_names = JobNames(connection)
         self.attempts = Attempts(connection, blobs)
         self.outputs = Outputs(connection, blobs)
-        self.models = Models(connection, blobs)
+        self.models = Models(connection, blobs, self.outputs)
         self.webhooks = Webhooks(connection)
         self.maintenance = Maintenance(connection, self.space)
 

@@ -1,6 +1,9 @@
 """Tables that are uploaded once and clustered many times."""
 
 import uuid
+from contextlib import suppress
+
+from pydantic import ValidationError
 
 from driftmeans.errors import NotFound
 from driftmeans.tables.packing import StoredTable, open_table, pack
@@ -8,6 +11,7 @@ from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
+from driftmeans.worker.store.jobs import Idempotency
 from driftmeans.worker.store.records import VERSION, DatasetRecord, check_version
 
 _NO_SUCH_DATASET = "There is no such dataset. It may have been deleted, or have expired."
@@ -18,22 +22,60 @@ class Datasets:
         self._connection = connection
         self._blobs = blobs
 
-    def add(self, owner: str, table: Table) -> DatasetRecord:
+    def add(
+        self, owner: str, table: Table, *, name: str | None, idempotency: Idempotency | None
+    ) -> DatasetRecord:
         parts = {"summary": [table.summary.model_dump_json().encode()], "table": pack(table)}
         with self._blobs.stage(parts, is_upload=True) as blob:
+            record = {
+                "version": VERSION,
+                "id": uuid.uuid4().hex,
+                "owner": owner,
+                "rows": table.rows,
+                "blob": blob.id,
+                **({"name": name} if name else {}),
+                **(idempotency.fields(owner) if idempotency else {}),
+            }
             stored = self._connection.commit(
                 "add_dataset",
                 blob.tail,
-                record={
-                    "version": VERSION,
-                    "id": uuid.uuid4().hex,
-                    "owner": owner,
-                    "blob": blob.id,
-                },
+                record=record,
                 blob=blob.ticket,
                 retention=self._connection.settings.retention_seconds,
             )
+        if stored["blob"] != blob.id:
+            self._blobs.discard(blob)
         return DatasetRecord.model_validate(stored)
+
+    def replay(self, owner: str, idempotency: Idempotency) -> DatasetRecord | None:
+        """The dataset that this same request made before, if any."""
+        if not (stored := self._connection.run("replay_dataset", **idempotency.fields(owner))):
+            return None
+        # The first request may still be waiting for the disk.
+        self._connection.log.sync()
+        return DatasetRecord.model_validate(stored)
+
+    def newest(
+        self, owner: str, *, cursor: str | None, limit: int
+    ) -> tuple[list[DatasetRecord], str | None]:
+        """A page of datasets, and the cursor of the next page if there is one."""
+        found: dict[str, dict[str, str]] = {}
+        position = None
+        while position != "0":
+            reply = self._connection.run("scan_datasets", owner=owner, cursor=position or "0")
+            found |= {stored["id"]: stored for stored in reply["datasets"]}
+            position = reply["cursor"]
+        older = [s for s in found.values() if float(s["created_at"]) < float(cursor or "inf")]
+        older.sort(key=lambda stored: float(stored["created_at"]), reverse=True)
+        following = older[limit - 1]["created_at"] if len(older) > limit else None
+        page = []
+        for stored in older[:limit]:
+            # Left out is one that was deleted just now, or that only a newer version can read.
+            with suppress(NotFound, ValidationError):
+                dataset = DatasetRecord.model_validate(stored)
+                dataset.rows = dataset.rows or self.summary(dataset).rows
+                page.append(dataset)
+        return page, following
 
     def get(self, owner: str, dataset_id: str) -> DatasetRecord:
         stored = self._connection.run("get_dataset", id=dataset_id, owner=owner)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from driftmeans.errors import NoResult
+from driftmeans.errors import NoResult, NotFound
 from driftmeans.limits import MIB
 from driftmeans.pipeline import Outcome
 from driftmeans.tables.packing import StoredTable, open_table, pack
@@ -21,6 +23,8 @@ Document = Literal["report", "centroids", "picture", "model"]
 
 _LABEL = np.dtype("<i4")
 _DISTANCE = np.dtype("<f8")
+_GIVEN_NAMES = TypeAdapter(dict[int, str])
+_AUTOMATIC_NAMES = TypeAdapter(dict[int, str | None])
 _BATCH_ROWS = 2**17
 _BATCH_ID_BYTES = 4 * MIB
 
@@ -35,6 +39,7 @@ _WHY_NO_RESULT = {
 
 def output_parts(outcome: Outcome, table: Table) -> Parts:
     id_column = outcome.options.id_column
+    names = {profile.cluster: profile.name for profile in outcome.report.clusters}
     return {
         "report": [outcome.report.model_dump_json().encode()],
         "centroids": [outcome.centroids.model_dump_json().encode()],
@@ -42,7 +47,8 @@ def output_parts(outcome: Outcome, table: Table) -> Parts:
         "model": [outcome.model.model_dump_json().encode()],
         "labels": [np.ascontiguousarray(outcome.labels, _LABEL).data],
         "distances": [np.ascontiguousarray(outcome.distances, _DISTANCE).data],
-        # A copy, so that labels can be served without loading the whole table.
+        # Copies, so that a download need not read the whole report or the whole table.
+        "names": [_AUTOMATIC_NAMES.dump_json(names)],
         "ids": pack(table.only([id_column])) if id_column else [],
     }
 
@@ -56,18 +62,25 @@ class Outputs:
         self._connection = connection
         self._blobs = blobs
 
-    def find(self, owner: str, job_id: str) -> str:
-        """The id of a job's output, without the cost of reading its whole record."""
+    def find(self, owner: str, job_id: str) -> tuple[str, dict[int, str]]:
+        """A job's output and its `cluster_names`, without the cost of reading its whole record."""
         fields: list[Any] = self._connection.redis.hmget(
-            f"dm:job:{job_id}", "owner", "status", "output", "version"
+            f"dm:job:{job_id}", "owner", "status", "output", "version", "cluster_names"
         )
-        its_owner, status, output, version = (field.decode() if field else "" for field in fields)
+        its_owner, status, output, version, names = ((field or b"").decode() for field in fields)
         if its_owner != owner:
             raise no_such_job()
         check_version(int(version), "job")
         if not output:
             raise no_result(status)
-        return output
+        return output, _GIVEN_NAMES.validate_json(names) if names else {}
+
+    def automatic_names(self, output: str) -> dict[int, str | None]:
+        """The name that the job gave each cluster, by its number. Format 1 gave none."""
+        try:
+            return _AUTOMATIC_NAMES.validate_json(self._blobs.read(output, "names"))
+        except NotFound:
+            return dict.fromkeys(orjson.loads(self.document(output, "centroids"))["clusters"])
 
     def document(self, output: str, name: Document) -> bytes:
         return self._blobs.read(output, name)

@@ -69,15 +69,8 @@ class JobRecord(BaseModel):
 class DatasetRecord(BaseModel):
     version: int
     id: str
+    name: str | None = None
+    rows: int | None = None  # Format 1 has it only in the summary.
     created_at: datetime
     expires_at: datetime
-    blob: str
-
-
-class ModelRecord(BaseModel):
-    version: int = VERSION
-    name: str
-    saved_at: datetime
-    k: int
-    feature_count: int
     blob: str

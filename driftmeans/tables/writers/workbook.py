@@ -7,8 +7,9 @@ the table's rows left out, and polars spells those as XML while the file is bein
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -27,6 +28,10 @@ _MOST_DIGITS = 1e15  # A spreadsheet rounds whole numbers from here on.
 # Excel counts days from here, but rightly only from March 1900 and up to the year 9999.
 _DAY_ZERO, _DAYS = datetime(1899, 12, 30), (61, 2_958_466)
 _TABLE_PART = "xl/worksheets/sheet1.xml"
+_LATE_PARTS = ("xl/worksheets/", "xl/styles.xml", "xl/sharedStrings.xml")
+_AFTER_THE_HEADER = rb"(?<=</row>).*(?=</sheetData>)"
+# In the sheets that describe the clusters, these headings stand over fractions.
+_SHARE_HEADING = re.compile("^Share|(precision|recall)$")
 # The most XML that a cell can take besides its text, and that one byte of text can.
 _CELL_BYTES, _ESCAPE_BYTES = 100, 7
 _NOT_IN_XML = [*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF]
@@ -36,8 +41,15 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"} | {
 
 
 class _Styles(NamedTuple):
+    """The workbook's numbers for its formats of dates."""
+
     day: int
     moment: int
+
+
+class _Outline(NamedTuple):
+    parts: dict[str, bytes]  # The files of its zip archive.
+    styles: _Styles
 
 
 def write_workbook(
@@ -54,14 +66,40 @@ def write_workbook(
             f"A worksheet holds at most {_MOST_ROWS:,} rows, {_MOST_COLUMNS:,} columns and "
             f"{_MOST_CHARACTERS:,} characters in a cell. Ask for format=csv or format=parquet."
         )
-    outline, styles = _write_outline(header, rows, more_sheets)
     # Older spreadsheets cannot open Zip64, so it is used only where it may be needed.
     most_bytes = rows * len(header) * _CELL_BYTES + text.total * _ESCAPE_BYTES
-    return _fill(outline, _write_rows(frames, styles), zip64=most_bytes > zipfile.ZIP64_LIMIT)
+    outline = partial(_write_outline, header, rows)
+    return _write_parts(outline, frames, more_sheets, zip64=most_bytes > zipfile.ZIP64_LIMIT)
 
 
-def _write_outline(header: list[str], rows: int, more_sheets: Sheets) -> tuple[bytes, _Styles]:
-    """The workbook with only the header of its table, and the numbers of its date formats."""
+def _write_parts(
+    outline: Callable[[Sheets], _Outline],
+    frames: Iterable[pl.DataFrame],
+    more_sheets: Sheets,
+    *,
+    zip64: bool,
+) -> Iterator[bytes]:
+    """The other sheets may take a while, so the parts that depend on their rows come last."""
+    sink, start = Sink(), outline({name: [] for name in more_sheets})
+    before, after = re.split(_AFTER_THE_HEADER, start.parts[_TABLE_PART], maxsplit=1)
+    with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in start.parts.items():
+            if not name.startswith(_LATE_PARTS):
+                archive.writestr(name, content)
+        with archive.open(_TABLE_PART, "w", force_zip64=zip64) as part:
+            part.write(before)
+            yield sink.take()
+            for _ in map(part.write, _write_rows(frames, start.styles)):
+                yield sink.take()
+            part.write(after)
+        for name, content in outline(more_sheets).parts.items():
+            if name.startswith(_LATE_PARTS) and name != _TABLE_PART:
+                archive.writestr(name, content)
+    yield sink.take()
+
+
+def _write_outline(header: list[str], rows: int, more_sheets: Sheets) -> _Outline:
+    """The workbook with only the header of its table."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
         table = _add_sheet(workbook, "clusters", [header])
@@ -74,7 +112,9 @@ def _write_outline(header: list[str], rows: int, more_sheets: Sheets) -> tuple[b
             table.write_blank(rows, column, None, cell_format)
         for name, content in more_sheets.items():
             _add_sheet(workbook, name, content).autofit(400)
-    return buffer.getvalue(), _Styles(*(cell_format.xf_index for cell_format in formats))
+    with zipfile.ZipFile(buffer) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    return _Outline(parts, _Styles(*(cell_format.xf_index for cell_format in formats)))
 
 
 def _add_sheet(
@@ -82,6 +122,9 @@ def _add_sheet(
 ) -> xlsxwriter.worksheet.Worksheet:
     sheet, bold = workbook.add_worksheet(name), workbook.add_format({"bold": True})
     sheet.freeze_panes(1, 0)
+    percent = workbook.add_format({"num_format": "0.0%"})
+    headings = rows[0] if rows else ()
+    formats = [percent if _SHARE_HEADING.search(str(heading)) else None for heading in headings]
     for row, values in enumerate(rows):
         for column, value in enumerate(values):
             if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
@@ -89,30 +132,8 @@ def _add_sheet(
                 sheet.write_rich_string(row, column, "<", "r", value[2:])
             elif value is not None and value != "":
                 write = sheet.write_string if isinstance(value, str) else sheet.write_number
-                write(row, column, value, None if row else bold)
+                write(row, column, value, formats[column] if row else bold)
     return sheet
-
-
-def _fill(outline: bytes, rows: Iterator[bytes], *, zip64: bool) -> Iterator[bytes]:
-    """Copy the outline, with `rows` in place of whatever follows its table's header."""
-    sink = Sink()
-    with (
-        zipfile.ZipFile(io.BytesIO(outline)) as source,
-        zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
-    ):
-        for name in source.namelist():
-            if name != _TABLE_PART:
-                target.writestr(name, source.read(name))
-        before, after = re.split(
-            rb"(?<=</row>).*(?=</sheetData>)", source.read(_TABLE_PART), maxsplit=1
-        )
-        with target.open(_TABLE_PART, "w", force_zip64=zip64) as part:
-            part.write(before)
-            yield sink.take()
-            for _ in map(part.write, rows):
-                yield sink.take()
-            part.write(after)
-    yield sink.take()
 
 
 def _write_rows(frames: Iterable[pl.DataFrame], styles: _Styles) -> Iterator[bytes]:

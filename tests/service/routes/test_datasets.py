@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 CSV = b"a;b\n0;1\n0;2\n9;9\n"
@@ -46,3 +48,27 @@ def test_the_options_that_a_job_echoes_can_be_sent_again(service, dataset):
 
 def test_a_dataset_takes_no_job_options(client):
     assert "/v1/jobs" in client.post("/v1/datasets?k=2", content=CSV).json()["detail"]
+
+
+def test_an_idempotency_key_makes_one_dataset_until_that_is_deleted(client):
+    def send(content=CSV):
+        return client.post("/v1/datasets", content=content, headers={"Idempotency-Key": "once"})
+
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: send().json(), range(4))
+    assert others == [first] * 3
+    assert send(CSV + b"1;1\n").json()["type"] == "urn:driftmeans:idempotency-mismatch"
+    client.delete(f"/v1/datasets/{first['id']}")
+    assert send().json()["id"] != first["id"]
+
+
+def test_datasets_are_listed_newest_first_under_their_names(service, client):
+    first = client.post("/v1/datasets", files={"file": ("shops/März.csv", CSV)}).json()
+    second = client.post("/v1/datasets?name=April", content=CSV).json()
+    page = client.get("/v1/datasets?limit=1").json()
+    following = client.get(
+        "/v1/datasets", params={"limit": 1, "cursor": page["next_cursor"]}
+    ).json()
+    listed = [(e["id"], e["name"], e["rows"]) for e in page["datasets"] + following["datasets"]]
+    assert listed == [(second["id"], "April", 3), (first["id"], "März.csv", 3)]
+    assert service.run(json={"dataset_id": first["id"], "k": 2})["name"] == "März.csv"

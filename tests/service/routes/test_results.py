@@ -52,7 +52,7 @@ def test_centroids_in_every_form(client, links):
 def test_the_table_comes_back_with_its_clusters(client, links, format, read):
     reply = client.get(links["table"], params={"format": format})
     table = read(io.BytesIO(reply.content))
-    assert table.columns == ["id", "a", "b", "cluster", "distance"]
+    assert table.columns == ["id", "a", "b", "cluster", "distance", "cluster_name"]
     assert table["cluster"].to_list() == [0, 0, None, 1]
     assert f"clustered.{format}" in reply.headers["content-disposition"]
 
