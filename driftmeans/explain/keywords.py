@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,14 +36,11 @@ _PARTICLE_AT_END = r"^\S+ (?:up|out|off)$|^(?:log|sign|check)\w* in$"
 
 class Keyword(NamedTuple):
     text: str  # in lower case
+    written: str  # with the capitals that its words usually have, as in PIN
+    standard_errors: float  # by which it is commoner in the cluster than elsewhere
     texts: int  # how many of the cluster's texts hold it
     parts: frozenset[str]  # the starts of its words, or its pairs of characters
     unspaced: bool
-
-
-class Keywords(NamedTuple):
-    by_cluster: list[list[Keyword]]  # the most telling first
-    spellings: dict[str, str]  # of the words that are written with capitals, such as PIN
 
 
 def find_keywords(
@@ -50,18 +48,21 @@ def find_keywords(
     clusters: NDArray[np.intp],
     shares: NDArray[np.float64],
     check: Callable[[], None],
-) -> Keywords:
-    """`texts` is a sample with no markup, and `shares` holds each cluster's share of all rows."""
+) -> list[list[Keyword]]:
+    """Each cluster's keywords, the most telling first.
+
+    `texts` is a sample with no markup, and `shares` holds each cluster's share of all rows."""
     units = _units(texts)
     check()
     held = _phrases(units).with_columns(cluster=pl.lit(pl.Series(clusters)).gather("text"))
     check()
     ranked = _rank(held, np.bincount(clusters, minlength=len(shares)), shares)
     by_cluster: list[list[Keyword]] = [[] for _ in shares]
-    for cluster, phrases, counts, unspaced in ranked.iter_rows():
+    keyword = partial(_keyword, _spellings(units))
+    for cluster, *candidates in ranked.iter_rows():
         check()
-        by_cluster[cluster] = _choose(list(map(_keyword, phrases, counts, unspaced)))
-    return Keywords(by_cluster, _spellings(units))
+        by_cluster[cluster] = _choose(list(map(keyword, *candidates)))
+    return by_cluster
 
 
 def _units(texts: pl.Series) -> pl.DataFrame:
@@ -156,11 +157,13 @@ def _rank(
     elsewhere = (inside * share).sum().over("phrase") - inside * share
     outside = elsewhere / (1 - share).clip(1e-6)
     lift = (inside + _SMOOTHING) / (outside + _SMOOTHING)
+    middle = (inside + outside) / 2
+    error = (middle * (1 - middle) / size + 1e-9).sqrt()
     return (
         _count(held)
         .filter(~pl.col("fragment") | (phrase.str.len_chars() == 2))
         .with_columns(inside=texts / size)
-        .with_columns(lift=lift)
+        .with_columns(lift=lift, standard_errors=(inside - outside) / error)
         # Rounded, so that the order in which shares were added up cannot settle a tie.
         .with_columns(score=(inside * pl.col("lift").log() / (1 + pl.col("fragment"))).round(9))
         .filter(pl.col("lift") >= _MIN_LIFT)
@@ -169,16 +172,19 @@ def _rank(
         .group_by("cluster")
         .head(_CANDIDATES)
         .group_by("cluster")
-        .agg("phrase", "texts", unspaced=phrase.str.contains(f"[{UNSPACED}]"))
+        .agg("phrase", "standard_errors", "texts", unspaced=phrase.str.contains(f"[{UNSPACED}]"))
     )
 
 
-def _keyword(text: str, texts: int, unspaced: bool) -> Keyword:
+def _keyword(
+    spellings: dict[str, str], text: str, standard_errors: float, texts: int, unspaced: bool
+) -> Keyword:
     if unspaced:
         parts = ["".join(pair) for pair in pairwise(text)] or [text]
     else:
         parts = [word[:5].removesuffix("s") for word in re.split("[ -]", text)]
-    return Keyword(text, texts, frozenset(parts), unspaced)
+    written = " ".join(spellings.get(word, word) for word in text.split())
+    return Keyword(text, written, standard_errors, texts, frozenset(parts), unspaced)
 
 
 def _choose(candidates: list[Keyword]) -> list[Keyword]:

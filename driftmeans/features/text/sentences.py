@@ -14,7 +14,7 @@ from driftmeans.features.text.vectors import PackedVectors, Vectors, unit_rows
 if TYPE_CHECKING:
     from driftmeans.features.text.sentence_model import SentenceModel
 
-_MAX_DIMENSIONS = 128
+MAX_DIMENSIONS = 128
 _SAMPLE_TEXTS = 20_000
 
 
@@ -46,9 +46,6 @@ class SentenceVectors(BaseModel):
         # Row by row, since a product of matrices rounds differently for different numbers of rows.
         return unit_rows(np.matvec(self.components.unpack(), vectors))
 
-    def describe(self) -> str:
-        return f"{self.width} dimensions, from the sentence model {self.model}"
-
     def _load(self) -> "SentenceModel":
         model = offered.load(self.model)
         if (model.fingerprint, model.width) != (self.fingerprint, len(self.mean)):
@@ -74,6 +71,6 @@ def fit_sentences(
         model=name,
         fingerprint=model.fingerprint,
         mean=mean.tolist(),
-        components=PackedVectors.pack(components[: min(_MAX_DIMENSIONS, len(sample))]),
+        components=PackedVectors.pack(components[: min(MAX_DIMENSIONS, len(sample))]),
     )
     return sentences, sentences.reduce(vectors)

@@ -5,13 +5,14 @@ each times 1 + log(count), at length 1. So it depends on no other text in its ba
 """
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from driftmeans.features.text.offered import WORDS
 from driftmeans.features.text.progress import OnProgress, part_of, run_all
 from driftmeans.features.text.stop_words import stop_words
 from driftmeans.features.text.terms import EMOJI, PREFIX_MARK, Counts, count_terms, prefix
@@ -27,7 +28,7 @@ _BLOCK_BYTES = 2_000_000
 _MAX_TERMS = 20_000
 # Among so few terms, those of a single text are kept too: they may be all that sets it apart.
 _FEW_TERMS = 4_000
-_MIN_DIMENSIONS, _MAX_DIMENSIONS = 16, 96
+_MIN_DIMENSIONS, MAX_DIMENSIONS = 16, 96
 
 # Stop words, numbers and emoji count little, but still place a text that has nothing else.
 _MINOR_WEIGHT = 0.3
@@ -39,6 +40,8 @@ _OWN_WEIGHT = 0.7
 
 class WordVectors(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: ClassVar[str] = WORDS
 
     method: Literal["words"] = "words"
     terms: list[str] = Field(repr=False)
@@ -68,9 +71,6 @@ class WordVectors(BaseModel):
 
         run_all(embed_block, _blocks(texts), on_progress)
         return out
-
-    def describe(self) -> str:
-        return f"{self.width} dimensions, learnt from {len(self.terms):,} of its terms"
 
 
 class _Lookup:
@@ -126,7 +126,7 @@ def _term_vectors(
     if not n_terms:
         return np.zeros((0, 1), np.float32)
     # With as many dimensions as texts, nothing would be reduced and no two words brought together.
-    width = int(np.clip(n_texts**0.6, _MIN_DIMENSIONS, _MAX_DIMENSIONS))
+    width = int(np.clip(n_texts**0.6, _MIN_DIMENSIONS, MAX_DIMENSIONS))
     rows = _tf_idf(counts, weights)
     rough = rows @ main_directions(rows, rng.standard_normal((n_texts, width), np.float32), steps=1)
     on_progress(0.4)

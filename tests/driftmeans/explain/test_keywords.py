@@ -9,7 +9,7 @@ from tests.texts import tickets, topic_words
 def keywords_of(texts, clusters, k=None):
     shares = np.bincount(clusters, minlength=k or 0) / len(clusters)
     found = find_keywords(pl.Series(texts), np.array(clusters), shares, lambda: None)
-    return [[keyword.text for keyword in keywords] for keywords in found.by_cluster]
+    return [[keyword.text for keyword in keywords] for keywords in found]
 
 
 @pytest.mark.parametrize("language", ["english", "german", "chinese", "japanese"])
