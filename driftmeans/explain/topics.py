@@ -18,7 +18,6 @@ from driftmeans.features.text.free_text import words_in_a_text
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Indices
 from driftmeans.results.topics import TypicalText
-from driftmeans.tables.statistics import present_text
 from driftmeans.tables.table import Table
 
 TYPICAL_TEXTS, _TYPICAL_LENGTH = 3, 300
@@ -53,14 +52,13 @@ def find_topics(
     if not (columns := _topic_columns(table, prepared)):
         return None
 
+    texts = [table.text(name) for name in columns]
+
     def read(places: list[Indices]) -> pl.DataFrame:
         """The distinct texts among some rows of each cluster."""
         rows = np.concatenate(places)
         rows = rows if prepared.kept is None else prepared.kept[rows]
-        cells = [
-            present_text(table.cells(name).gather(rows), table.layout.missing_words(name))
-            for name in columns
-        ]
+        cells = [column.gather(rows) for column in texts]
         cluster = np.repeat(np.arange(len(places)), list(map(len, places)))
         frame = pl.DataFrame({"cluster": cluster, "row": rows, "text": joined_text(cells)})
         frame = frame.filter(pl.col("text") != "")
@@ -91,7 +89,7 @@ def topic_names(topics: list[Topic], by_columns: Sequence[str] | None) -> list[s
             words = [keyword.written for keyword in telling[c][: most + 1]]
         name = ", ".join(words)
         name = name[:1].upper() + name[1:] if words and words[0].islower() else name
-        names.append("; ".join(filter(None, (name, by_columns and by_columns[c]))))
+        names.append(_both(name, by_columns[c] if by_columns else ""))
     return names
 
 
@@ -99,9 +97,13 @@ def topic_descriptions(topics: list[Topic], by_columns: Sequence[str] | None) ->
     descriptions = []
     for c, topic in enumerate(topics):
         keywords = _telling(topic, beside_columns=by_columns is not None)[:DESCRIPTION_KEYWORDS]
-        about = keywords and "about " + ", ".join(keyword.written for keyword in keywords)
-        descriptions.append("; ".join(filter(None, (about or "", by_columns and by_columns[c]))))
+        about = "about " + ", ".join(keyword.written for keyword in keywords) if keywords else ""
+        descriptions.append(_both(about, by_columns[c] if by_columns else ""))
     return descriptions
+
+
+def _both(by_text: str, by_columns: str) -> str:
+    return "; ".join(filter(None, (by_text, by_columns)))
 
 
 def _telling(topic: Topic, *, beside_columns: bool) -> list[Keyword]:
@@ -148,7 +150,7 @@ def _nearest(members: Indices, groups: ClusterGroups) -> Indices:
     """The rows nearest to the centroid. Copies of a row lie equally far, and only one is taken."""
     _, firsts = np.unique(groups.squared[members], return_index=True)
     others = np.setdiff1d(np.arange(min(len(members), _TYPICAL_CANDIDATES)), firsts)
-    return members[np.concatenate([firsts, others])[:_TYPICAL_CANDIDATES]]
+    return np.asarray(members[np.concatenate([firsts, others])[:_TYPICAL_CANDIDATES]])
 
 
 def _excerpt(text: str) -> str:

@@ -132,7 +132,8 @@ def _term_vectors(
     on_progress(0.4)
 
     # First, a term counts for less if the texts that hold it have little else in common.
-    weights = weights * np.maximum(_coherence(counts, rough), _MIN_COHERENCE) ** _COHERENCE_POWER
+    coherence = np.maximum(_coherence(counts, rough), _MIN_COHERENCE)
+    weights = np.asarray(weights * coherence**_COHERENCE_POWER, np.float32)
     rows = _tf_idf(counts, weights)
     own = main_directions(rows, rough, steps=1)
     on_progress(0.8)
