@@ -14,6 +14,7 @@ from driftmeans.worker.store.jobs import Jobs
 from driftmeans.worker.store.maintenance import Maintenance
 from driftmeans.worker.store.models import Models
 from driftmeans.worker.store.outputs import Outputs
+from driftmeans.worker.store.shares import Shares
 from driftmeans.worker.store.space import Space
 from driftmeans.worker.store.status import ServiceStatus, read_status
 from driftmeans.worker.store.webhooks import Webhooks
@@ -36,6 +37,7 @@ class Store:
         self.attempts = Attempts(connection, blobs)
         self.outputs = Outputs(connection, blobs)
         self.models = Models(connection, blobs, self.outputs)
+        self.shares = Shares(connection)
         self.webhooks = Webhooks(connection)
         self.maintenance = Maintenance(connection, self.space)
 
