@@ -13,7 +13,7 @@ from driftmeans.features.magnitudes import (
     unit_for_tiny,
 )
 from driftmeans.kernels.data import Array
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 
 _BLOCK_CELLS = 2**18
 _FLOATS = (np.float64, np.float32)
@@ -106,7 +106,7 @@ def _check_magnitudes(values: Array, name: str, bound: float) -> None:
         block = values[blocks[index]]
         peaks[index] = np.maximum(block.max(), -block.min())
 
-    spread(measure, len(blocks))
+    run_parallel(measure, len(blocks))
     if np.isfinite(peak := peaks.max()) and peak <= bound:
         return
     row, column = np.argwhere(np.isnan(values) if np.isnan(peak) else np.abs(values) == peak)[0]
@@ -134,5 +134,5 @@ def _unit_rows(values: Array) -> tuple[Array, Array]:
         directed[blocks[index]] = normalise_rows(block)
         unit[blocks[index]] = block
 
-    spread(normalise, len(blocks))
+    run_parallel(normalise, len(blocks))
     return unit, directed
