@@ -97,11 +97,22 @@ def complete(document: Json, *, keyed: bool) -> None:
                 content["text/event-stream"] = {"schema": {"type": "string"}}
     components = document["components"]
     components["schemas"] = dict(sorted((found["$defs"] | components["schemas"]).items()))
+    _spell_constants_as_enums(components["schemas"])
     if keyed:
         components["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
         for path, operations in document["paths"].items():
             for operation in operations.values() if path.startswith("/v1") else ():
                 operation["security"] = [{"apiKey": []}]
+
+
+def _spell_constants_as_enums(schema: Any) -> None:
+    """Client generators mishandle `const`."""
+    if isinstance(schema, dict):
+        if "const" in schema:
+            schema["enum"] = [schema.pop("const")]
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        _spell_constants_as_enums(part)
 
 
 def _reference(model: type[BaseModel]) -> Json:

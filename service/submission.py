@@ -36,6 +36,7 @@ class _Submission:
     data: Table | DatasetRecord
     summary: TableSummary
     reference: Model | None
+    warm_start: Model | None
     checked: Checked
     queue: Size
 
@@ -68,7 +69,14 @@ def preview(context: RequestContext, intake: Intake[JobFields]) -> JobPreview:
     columns, warnings = found.checked.columns, found.checked.warnings
     if table := _table_for_preview(context, found.data):
         options, arrays = found.request.options, found.request.arrays
-        plan = plan_job(found.summary, options, arrays, limits, found.reference)
+        plan = plan_job(
+            found.summary,
+            options,
+            arrays,
+            limits,
+            reference=found.reference,
+            warm_start=found.warm_start,
+        )
         columns, warnings = describe_columns(table, plan.columns, arrays, limits)
         warnings += plan.warnings
     return JobPreview(
@@ -80,7 +88,8 @@ def _check(context: RequestContext, intake: Intake[JobFields]) -> _Submission:
     options, arrays = part(Options, intake.fields), part(Arrays, intake.fields)
     if options.webhook_url is not None:
         check_url(options.webhook_url, context.settings)
-    reference = None if options.match is None else _find_model(context, "match", options.match)
+    reference = _earlier_model(context, "match", options.match)
+    warm_start = _earlier_model(context, "warm_start", options.warm_start)
 
     data: Table | DatasetRecord
     if intake.fields.dataset_id is None:
@@ -91,14 +100,23 @@ def _check(context: RequestContext, intake: Intake[JobFields]) -> _Submission:
         summary, name = context.store.datasets.summary(data), data.name
     if name and not options.name:
         options.name = name
-    checked = check(summary, options, arrays, limits=context.settings, reference=reference)
+    checked = check(
+        summary,
+        options,
+        arrays,
+        limits=context.settings,
+        reference=reference,
+        warm_start=warm_start,
+    )
     queue = choose_queue(context.store, data, summary, checked)
     request = JobRequest(options=options, arrays=arrays)
-    return _Submission(request, data, summary, reference, checked, queue)
+    return _Submission(request, data, summary, reference, warm_start, checked, queue)
 
 
-def _find_model(context: RequestContext, option: str, name: str) -> Model:
+def _earlier_model(context: RequestContext, option: str, name: str | None) -> Model | None:
     """The model of the job with this id, or else the model with this name."""
+    if name is None:
+        return None
     try:
         return context.store.models.of_job(context.owner, name)
     except NoResult as problem:
