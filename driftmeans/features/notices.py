@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
 from driftmeans.features.encoder import Encoder
-from driftmeans.features.roles import STEERING
+from driftmeans.features.roles import STEERING, missing_codes
 from driftmeans.results.columns import ColumnReport
 from driftmeans.tables import identifiers, names
 from driftmeans.tables.schema import Column, TableSummary
@@ -42,8 +42,9 @@ def inferred_categories(columns: list[str]) -> list[Notice]:
 
 def codes(inputs: list[Column]) -> list[Notice]:
     warnings = []
-    for code in sorted({column.code for column in inputs if column.code is not None}):
-        where = names.listed(repr(column.name) for column in inputs if column.code == code)
+    found = {column.name: missing_codes(column) for column in inputs}
+    for code in sorted({code for each in found.values() for code in each}):
+        where = names.listed(repr(name) for name, each in found.items() if code in each)
         message = (
             f"{code:.15g} was read as a code for a missing value in {where}. To keep it as a "
             "number, send `na_values` without it, such as na_values=NA."

@@ -16,6 +16,7 @@ from driftmeans.features.encoders.base import Flags, Members, Training, Values
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.magnitudes import largest_safe
 from driftmeans.features.planning import ColumnPlan, check_centroids, check_encoded_size
+from driftmeans.features.relatedness import lessen_unrelated
 from driftmeans.features.scaling import pooled_deviation
 from driftmeans.features.source import Source, steps_for
 from driftmeans.limits import Limits
@@ -136,6 +137,8 @@ def _fit(
         check=check,
     )
     inputs = _fit_inputs(drafts, source, plan, training)
+    if plan.scale == "auto" and not plan.selection.inherited:
+        inputs = lessen_unrelated(inputs, replace(source, steps=steps_for(inputs)), training)
     encoder = Encoder(
         inputs=inputs,
         columns=plan.selection.columns,

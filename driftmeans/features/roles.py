@@ -161,6 +161,11 @@ def _infer(column: Column, summary: TableSummary) -> Verdict:
     return "feature", "it holds numbers"
 
 
+def missing_codes(column: Column) -> list[float]:
+    """The numbers that stand for missing. A summary of format 1 has only `code`."""
+    return column.codes or ([] if column.code is None else [column.code])
+
+
 def is_compact_date(column: Column) -> bool:
     """Dates written as 20240131, which as numbers would jump at the end of each month."""
     in_range = column.minimum >= 19_000_101 and column.maximum <= 21_001_231

@@ -107,7 +107,7 @@ def _order(
 
 def _draft(column: Column, verdicts: dict[str, roles.Verdict], options: Options) -> Input:
     if verdicts[column.name][0] == "categorical":
-        return Category(name=column.name, categories=[], codes=_codes(column))
+        return Category(name=column.name, categories=[], codes=roles.missing_codes(column))
     if column.kind == "date" or (options.scale == "auto" and roles.is_compact_date(column)):
         return Date(name=column.name)
     return _number(column)
@@ -115,11 +115,7 @@ def _draft(column: Column, verdicts: dict[str, roles.Verdict], options: Options)
 
 def _number(column: Column) -> Number:
     seen = None if column.kind == "empty" else (column.minimum, column.maximum)
-    return Number(name=column.name, codes=_codes(column), seen=seen)
-
-
-def _codes(column: Column) -> list[float]:
-    return [] if column.code is None else [column.code]
+    return Number(name=column.name, codes=roles.missing_codes(column), seen=seen)
 
 
 def _vectors(summary: TableSummary, verdicts: dict[str, roles.Verdict]) -> list[Input]:
@@ -156,7 +152,7 @@ def _places(
         is_taken = any(name in place.columns for place in places for name in pair)
         if "feature" in found and found <= {"feature", "constant"} and not is_taken:
             latitude, longitude = (by_name[name] for name in pair)
-            codes = (_codes(latitude), _codes(longitude))
+            codes = (roles.missing_codes(latitude), roles.missing_codes(longitude))
             places.append(
                 Place(name=", ".join(pair), latitude=pair[0], longitude=pair[1], codes=codes)
             )

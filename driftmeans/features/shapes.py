@@ -15,12 +15,14 @@ from driftmeans.features.transform import Curve
 LIMIT = 3
 # Holding values back is worth it if it takes this share off the variance. A bell curve loses 0.5%.
 FAR_VARIANCE = 0.05
-# A tail is long from this skewness on, which is that of an exponential distribution.
-LONG_SKEWNESS = 2
+# Far values are the end of a long tail if the skewness is over this.
+LONG_SKEWNESS = 1
 # The same for two tails, by kurtosis. A bell curve has 3, and an exponential distribution 9.
 LONG_KURTOSIS = 15
 # Values this many standard deviations out do not count towards the standard deviation.
 STRAY = 6
+# Two humps are groups if the gap between their means makes up this share of the variance.
+BETWEEN_HUMPS = 0.7
 _SAMPLE = 20_000
 
 
@@ -38,7 +40,9 @@ def fit_automatically(values: Values, weights: Values | None, *, may_tame: bool)
         # Two categories lie √2 apart, and so, on average, do two values of a standardised column.
         return standard | {"scale": "flag", "divisor": (highest - lowest) / math.sqrt(2)}
     if not _has_far_values(values, weights, mean, deviation):
-        return standard
+        # Standardising shrinks a column with groups, since their distance inflates its deviation.
+        humps = may_tame and _has_two_humps((_sorted_sample(values, weights) - mean) / deviation)
+        return standard | {"emphasis": 2} if humps else standard
     sample = _sorted_sample(values, weights)
     if _has_far_group((sample - mean) / deviation):
         return standard
@@ -174,6 +178,31 @@ def _curve_for_tail(ordered: Values, lowest: float, highest: float) -> Curve | N
     return Curve(function="asinh", origin=origin, unit=unit) if fits else None
 
 
+def _has_two_humps(scores: Values) -> bool:
+    """Whether these sorted standard scores fall in two halves with a real valley between them."""
+    count = len(scores)
+    below = np.arange(1, count)
+    between = np.square(np.cumsum(scores - scores.mean())[:-1]) / (below * (count - below))
+    split = int(between.argmax()) + 1
+    if between[split - 1] < BETWEEN_HUMPS:
+        return False
+    # A pile on one value, such as 0, is no hump, and a few whole numbers have valleys everywhere.
+    is_piled = (scores[count // 5 :] == scores[: count - count // 5]).any()
+    if is_piled or np.count_nonzero(np.diff(scores)) < 11:
+        return False
+    low, high = scores[split // 2], scores[(split + count) // 2]
+    counts = _counts_along(scores, low, high, [0, 1, 0.375, 0.5, 0.625])
+    peak, valley = min(counts[:2]), min(counts[2:])
+    return peak > 2 * valley and peak - valley > 3 * math.sqrt(peak + valley)
+
+
+def _counts_along(scores: Values, start: float, end: float, stops: list[float]) -> list[int]:
+    """The sorted scores near each stop on the way from `start` to `end`, within an eighth of it."""
+    edges = start + (end - start) * np.add(stops, [[-0.125], [0.125]])
+    before, after = np.searchsorted(scores, edges).tolist()
+    return [b - a for a, b in zip(before, after, strict=True)]
+
+
 def _has_far_group(scores: Values) -> bool:
     """Whether the far values at either end of these sorted standard scores are a hump of their own.
 
@@ -190,13 +219,10 @@ def _ends_in_hump(scores: Values) -> bool:
     # Beside one value that nearly all rows share, any other is a rare flag and not a group.
     if np.count_nonzero(bulk == start) > 0.9 * len(bulk):
         return False
-    width = (top - start) / 4
     steps = np.diff(scores)
     # Between two neighbouring whole numbers there is always a valley.
-    if width < steps[steps > 0].min():
+    if (top - start) / 4 < steps[steps > 0].min():
         return False
-    centres = start + (top - start) * np.array([1, 0.5, 0.625])
-    ends = np.searchsorted(scores, [centres - width / 2, centres + width / 2])
-    peak, *valleys = (ends[1] - ends[0]).tolist()
+    peak, *valleys = _counts_along(scores, start, top, [1, 0.5, 0.625])
     enough = max(min(5, count / 50), 2, count / 1000, len(far) / 3)
     return bool(peak >= enough and peak > 4 * min(valleys))

@@ -55,7 +55,7 @@ class Source:
         blocks = [s.encode(cells, rows) for s, cells in zip(self.steps, self.cells, strict=True)]
         if len(blocks) == 1:
             return blocks[0]
-        values = np.empty((rows.stop - rows.start, sum(b.values.shape[1] for b in blocks)))
+        values = np.empty((len(blocks[0].values), sum(b.values.shape[1] for b in blocks)))
         np.concatenate([block.values for block in blocks], axis=1, out=values)
         return Block(values, np.hstack([block.gaps for block in blocks]))
 

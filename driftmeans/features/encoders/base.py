@@ -84,6 +84,7 @@ class ColumnEncoder(BaseModel):
 
     name: str
     weight: ColumnWeight = Field(default=1, description="Multiplies its squared distances.")
+    emphasis: ColumnWeight = Field(default=1, description="The same, as `scale=auto` chose it.")
     optional: bool = Field(default=False, description="Counts as blank if predict lacks it.")
 
     if TYPE_CHECKING:
@@ -116,8 +117,8 @@ class ColumnEncoder(BaseModel):
 
     @property
     def stretch(self) -> float:
-        """What the weight multiplies each dimension by."""
-        return math.sqrt(self.weight)
+        """What the two weights multiply each dimension by."""
+        return math.sqrt(self.weight * self.emphasis)
 
     @classmethod
     def steps(cls, run: Sequence[Any]) -> Sequence[Step]:
@@ -139,8 +140,12 @@ class ColumnEncoder(BaseModel):
 
     def describe(self) -> str:
         """What is done to the column, in plain sentences."""
-        weighted = "" if self.weight == 1 else f" Its weight is {self.weight:g}."
-        return self._describe() + weighted
+        sentences = self._describe()
+        if self.emphasis > 1:
+            sentences += " Its values form two humps, so it counts twice."
+        if self.emphasis < 1:
+            sentences += f" It says little about other columns, so it counts {self.emphasis:.0%}."
+        return sentences if self.weight == 1 else f"{sentences} Its weight is {self.weight:g}."
 
     def _describe(self) -> str:
         raise NotImplementedError

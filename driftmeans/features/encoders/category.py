@@ -3,7 +3,6 @@
 from typing import Literal, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -15,13 +14,14 @@ from driftmeans.features.encoders.indicators import (
     count_common,
 )
 from driftmeans.options.columns import Scale
-from driftmeans.tables.categories import MISSING, OTHER, categorise, commonest
+from driftmeans.tables.categories import MISSING, OTHER, count_values
 from driftmeans.tables.schema import Column, Layout
 from driftmeans.tables.table import Table
 
 Codes = NDArray[np.int32]
 
 _FREE_TEXT_VALUES, _FREE_TEXT_WORDS, _FREE_TEXT_LENGTH = 20, 4, 30
+_SURELY_WHOLE = 200
 
 
 class Category(Indicators):
@@ -40,24 +40,25 @@ class Category(Indicators):
             return cls(name=column.name, categories=[]) if distinct <= MOST_VALUES else None
         values, counts = zip(*column.common, strict=True)
         kept = count_common(counts, present)
-        if 4 * sum(counts[:kept]) < present or _are_sentences(values):
+        if (
+            len(set(values)) < len(values)
+            or 4 * sum(counts[:kept]) < present
+            or _are_sentences(values)
+        ):
             return None
-        return cls(name=column.name, categories=list(values[:kept]))
+        # The summary lists only so many values, and cuts long ones short.
+        is_whole = len(values) == distinct and max(map(len, values)) < _SURELY_WHOLE
+        rare = list(values[kept:]) if is_whole else None
+        return cls(name=column.name, categories=list(values[:kept]), rare=rare)
 
     def completed(self, table: Table, scale: Scale) -> Self:
         """With `scale=auto`, only as many values get a feature as the draft has."""
-        rare: list[str] | None = []
-        if scale == "auto":
-            ranked, distinct = commonest(table.text(self.name), MOST_REMEMBERED)
-            kept = len(self.categories) or MOST_VALUES
-            names = _plain_names(ranked["value"][:kept])
-            if distinct > kept:
-                rest = [name for name in _plain_names(ranked["value"][kept:]) if name not in names]
-                rare = rest if distinct <= MOST_REMEMBERED else None
-        else:
-            names = table.categories(self.name).names
-        categories = [name for name in names if name not in self._missing_names]
-        return self.model_copy(update={"categories": categories, "rare": rare})
+        if self.categories and self.rare is not None:
+            return self.with_values(self.known, len(self.categories), len(self.known))
+        most = MOST_REMEMBERED if scale == "auto" else table.rows
+        counts, distinct = count_values(table.text(self.name), most)
+        kept = (len(self.categories) or MOST_VALUES) if scale == "auto" else distinct
+        return self.with_values(list(counts), kept, distinct, without=self._missing_names)
 
     @property
     def _missing_names(self) -> list[str]:
@@ -98,10 +99,6 @@ class Category(Indicators):
         return f"A category: each of {which} {count:,} values is a 0/1 feature." + (
             self._describe_rare()
         )
-
-
-def _plain_names(spellings: pl.Series) -> list[str]:
-    return categorise(spellings).names
 
 
 def _are_sentences(values: tuple[str, ...]) -> bool:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import polars as pl
 from pydantic import Field, model_validator
 
 from driftmeans.features.encoders.base import ColumnEncoder, Members, Values
+from driftmeans.tables.categories import categorise
 
 # With `scale=auto`, a value needs this share of the rows to get a feature. A column with few
 # values keeps them all.
@@ -42,6 +44,16 @@ class Indicators(ColumnEncoder):
     def feature_columns(self) -> list[str]:
         return [self.name] * len(self.categories)
 
+    def with_values(
+        self, ranked: Sequence[str], kept: int, distinct: int, *, without: Sequence[str] = ()
+    ) -> Self:
+        """Give the first `kept` values a feature. `ranked` has the commonest of `distinct`."""
+        names = [name for name in _plain_names(ranked[:kept]) if name not in without]
+        taken = {*names, *without}
+        rare = [name for name in _plain_names(ranked[kept:]) if name not in taken]
+        known = rare if len(ranked) == distinct else None
+        return self.model_copy(update={"categories": names, "rare": known})
+
     def linear_scaling(self) -> list[tuple[float, float] | None]:
         # The features stay 0 or 1: standardised, a rare value would outweigh everything.
         return [(0.0, 1 / self.stretch)] * len(self.categories)
@@ -58,8 +70,11 @@ class Indicators(ColumnEncoder):
     def _describe_rare(self) -> str:
         if self.rare == []:
             return ""
-        count = "many" if self.rare is None else f"{len(self.rare):,}"
-        return f" The {count} rarer ones get none."
+        return " Rarer ones get none."
+
+
+def _plain_names(spellings: Sequence[str]) -> list[str]:
+    return categorise(pl.Series(spellings, dtype=pl.String)).names if spellings else []
 
 
 def count_common(counts: Sequence[int], rows: int) -> int:

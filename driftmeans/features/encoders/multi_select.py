@@ -8,7 +8,7 @@ import polars as pl
 from driftmeans.features.encoders.base import Block, Flags, Training
 from driftmeans.features.encoders.indicators import MOST_REMEMBERED, Indicators, count_common
 from driftmeans.options.columns import Scale
-from driftmeans.tables.categories import OTHER, categorise, category_codes, commonest
+from driftmeans.tables.categories import OTHER, category_codes, count_values
 from driftmeans.tables.schema import Column, Layout
 from driftmeans.tables.table import Table
 
@@ -51,12 +51,9 @@ class MultiSelect(Indicators):
 
     def completed(self, table: Table, scale: Scale) -> Self:
         text = table.text(self.name)
-        ranked, distinct = commonest(self._split(text)["choice"], MOST_REMEMBERED)
-        kept = max(1, count_common(ranked["rows"].to_list(), text.count()))
-        names = categorise(ranked["value"][:kept]).names
-        rest = [name for name in categorise(ranked["value"][kept:]).names if name not in names]
-        rare = rest if distinct <= MOST_REMEMBERED else None
-        return self.model_copy(update={"categories": names, "rare": rare})
+        counts, distinct = count_values(self._split(text)["choice"], MOST_REMEMBERED)
+        kept = max(1, count_common(list(counts.values()), text.count()))
+        return self.with_values(list(counts), kept, distinct)
 
     def read(self, table: Table, trained_on: Layout) -> Ticks:
         text, size = table.text(self.name), len(self.categories)
