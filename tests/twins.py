@@ -1,6 +1,7 @@
 """Slow, obvious NumPy twins of the kernels, and awkward data to compare them on."""
 
 import numpy as np
+from scipy import optimize, sparse
 
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.control import Control
@@ -34,6 +35,21 @@ def inertia(rows, labels, k, weights=None):
 def xie_beni(rows, centroids):
     apart = distances(centroids, centroids) + np.diag(np.full(len(centroids), np.inf))
     return distances(rows, centroids).min(axis=1).mean() / apart.min()
+
+
+def least_cost(costs, lower, upper):
+    """The optimum of the linear program that gives each row a cluster, within limits on counts."""
+    n, k = costs.shape
+    unit = costs.mean() or 1.0
+    counts = sparse.kron(np.ones((1, n)), sparse.eye(k))
+    found = optimize.linprog(
+        costs.ravel() / unit,
+        A_ub=sparse.vstack([counts, -counts]),
+        b_ub=np.concatenate([np.minimum(upper, n), -lower]),
+        A_eq=sparse.kron(sparse.eye(n), np.ones((1, k))),
+        b_eq=np.ones(n),
+    )
+    return found.fun * unit
 
 
 def assert_nearest(rows, centroids, labels):

@@ -139,3 +139,43 @@ def find_neighbour(d: int, k: int) -> int:
 @jitable
 def proposal_odds(n: int, k: int) -> int:
     return 3 * n + 150 * k
+
+
+# Size limits.
+
+# The passes that a typical K-Means step costs within limits.
+LIMITED_STEP_PASSES = 5
+MOVE_ALONG_EDGE = 250
+
+
+@jitable
+def priced_row(d: int, k: int) -> float:
+    """Labelling one row by price, and entering it into the network."""
+    return 14 + 1.1 * float32_row(d, k)
+
+
+@jitable
+def select_rows(rows: int, k: int) -> int:
+    """Finding those rows of a cluster that are nearest to a border."""
+    return 700 + 8 * rows + k
+
+
+@jitable
+def list_row(d: int, k: int, arcs: int) -> int:
+    return point_distances(d, k) + 25 * arcs
+
+
+@jitable
+def search_edge_row(d: int) -> int:
+    return 15 + d
+
+
+@jitable
+def relax_edges(k: int) -> int:
+    """Settling one node in Dijkstra's algorithm."""
+    return 110 + k
+
+
+@jitable
+def correct_distance(k: int, settled: int) -> int:
+    return 80 + k // 4 + 5 * settled

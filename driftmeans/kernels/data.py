@@ -32,6 +32,7 @@ class Data(NamedTuple):
     single: Float32  # (n, d)
     double: Float64  # (n, d)
     weights: Float64  # (n,), or empty when every row weighs 1
+    sizes: Float64  # (n,): what each row adds to its cluster's size; empty without size limits
     n: int
     d: int
     origin: Float64  # (d, padded)
@@ -46,6 +47,9 @@ class Data(NamedTuple):
         """A read-only (n,) array, which takes no memory when every row weighs 1."""
         return self.weights if len(self.weights) else np.broadcast_to(1.0, self.n)
 
+    def with_sizes(self, sizes: Array) -> "Data":
+        return self._replace(sizes=_read_only(sizes, np.float64))
+
 
 def wrap(
     rows: Array, weights: Array | None = None, *, spherical: bool = False, normalise: bool = True
@@ -59,6 +63,7 @@ def wrap(
         single=_read_only(rows if is_single else rows[:0], np.float32),
         double=_read_only(rows[:0] if is_single else rows, np.float64),
         weights=_read_only(np.empty(0) if weights is None else weights, np.float64),
+        sizes=_read_only(np.empty(0), np.float64),
         n=n,
         d=d,
         origin=origin,

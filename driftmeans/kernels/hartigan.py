@@ -121,4 +121,4 @@ def hartigan_step(data: Data, part: Partition, runner: ChunkRunner | None) -> in
         _move_rows(data, part, FIRST, FIRST, data.n)
     else:
         runner.run(_move_rows, (data, part), data.n, costs.point_distances(data.d, part.k), 1)
-    return assign_rows(data, part, runner)
+    return assign_rows(data, part, None, runner)

@@ -1,8 +1,11 @@
 """Lloyd's algorithm: assign the rows, move each centroid to its rows' mean, and repeat.
 
-Invariant: every function here ends with each row labelled with its nearest centroid, and with the
-chunks' totals merged. The arrays are those of `Partition`.
+Invariant: every function here ends with each row labelled with its nearest centroid, or given a
+`network` with the best labels within its size limits, and with the chunks' totals merged.
+The arrays are those of `Partition`.
 """
+
+import itertools
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from driftmeans.kernels import costs, hamerly, yinyang
 from driftmeans.kernels.chunks import FIRST, ChunkRunner
 from driftmeans.kernels.compiler import jitable
 from driftmeans.kernels.data import Array, Data
+from driftmeans.kernels.flow import assign_within_limits
+from driftmeans.kernels.network import Network
 from driftmeans.kernels.partition import (
     Partition,
     merge_chunks,
@@ -29,11 +34,16 @@ from driftmeans.kernels.update import (
 # Each recomputation of the totals corrects a mean by up to sixteen digits. After this many, only
 # its last bit still changes.
 _MAX_RECOMPUTATIONS = 4
+_MAX_FILLS = 10
 
 
 @jitable
-def assign_rows(data: Data, part: Partition, runner: ChunkRunner | None) -> int:
+def assign_rows(
+    data: Data, part: Partition, network: Network | None, runner: ChunkRunner | None
+) -> int:
     """The assignment step; return how many rows changed cluster."""
+    if network is not None:
+        return assign_within_limits(data, part, network, runner)
     if runner is None:
         hamerly.charge_shifts(data, part)
         hamerly.assign_chunk(data, part, FIRST, FIRST, data.n)
@@ -50,21 +60,30 @@ def label_around(data: Data, centroids: Array, runner: ChunkRunner) -> Partition
     """A new partition in which every row has the nearest of these centroids."""
     part = new_partition(data, len(centroids), chunked=True)
     restart(data, part, np.array(centroids, np.float64, order="C"))
-    assign_rows(data, part, runner)
+    assign_rows(data, part, None, runner)
     return part
 
 
 @jitable
-def lloyd_step(data: Data, part: Partition, runner: ChunkRunner | None) -> int:
+def lloyd_step(
+    data: Data, part: Partition, network: Network | None, runner: ChunkRunner | None
+) -> int:
     """One K-Means iteration on labelled rows; return how many changed cluster."""
     if has_empty_cluster(part.solution):
         recompute_totals(data, part, runner)
         move_empty_centroids(data, part)
     update_centroids(data, part)
-    return assign_rows(data, part, runner)
+    return assign_rows(data, part, network, runner)
 
 
-def converge(data: Data, part: Partition, runner: ChunkRunner, max_iter: int, work: float) -> bool:
+def converge(
+    data: Data,
+    part: Partition,
+    network: Network | None,
+    runner: ChunkRunner,
+    max_iter: int,
+    work: float,
+) -> bool:
     """Iterate on labelled rows until each centroid is its rows' mean, by recomputed totals too.
 
     Return whether that happened within `max_iter` and `work`. Either way the totals end recomputed.
@@ -73,7 +92,7 @@ def converge(data: Data, part: Partition, runner: ChunkRunner, max_iter: int, wo
     for _ in range(_MAX_RECOMPUTATIONS):
         moved = True
         while moved and max_iter > 0 and work_done(part.scratch) < work:
-            moved, max_iter = lloyd_step(data, part, runner) > 0, max_iter - 1
+            moved, max_iter = lloyd_step(data, part, network, runner) > 0, max_iter - 1
         recompute_totals(data, part, runner)
         if is_converged(data, part):
             return True
@@ -82,11 +101,14 @@ def converge(data: Data, part: Partition, runner: ChunkRunner, max_iter: int, wo
     return not has_empty_cluster(part.solution)
 
 
-def fill_empty_clusters(data: Data, part: Partition, runner: ChunkRunner) -> bool:
+def fill_empty_clusters(
+    data: Data, part: Partition, network: Network | None, runner: ChunkRunner
+) -> bool:
     """Give each empty cluster a row, after `recompute_totals`; return whether that was possible."""
-    while has_empty_cluster(part.solution):
-        if not move_empty_centroids(data, part):
-            return False
-        assign_rows(data, part, runner)
+    # Under size limits, filling one cluster may empty another for ever.
+    for _ in itertools.count() if network is None else range(_MAX_FILLS):
+        if not has_empty_cluster(part.solution) or not move_empty_centroids(data, part):
+            break
+        assign_rows(data, part, network, runner)
         recompute_totals(data, part, runner)
-    return True
+    return not has_empty_cluster(part.solution)

@@ -117,6 +117,7 @@ def restart(data: Data, part: Partition, centroids: Array) -> None:
             point[feature] = centroids[cluster, feature]
         set_centroid(data, part.solution, cluster, point)
     fill(part.solution.totals, 0.0)
+    fill(part.solution.prices, 0.0)
     fill(part.solution.labels, part.k)
     fill(part.bounds.margins, 0.0)
     fill(part.bounds.radii, 0.0)

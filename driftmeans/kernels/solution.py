@@ -48,6 +48,7 @@ class Solution(NamedTuple):
     transposed: Float64  # (d, slots)
     packed: Float32  # (k + BLOCK, d padded): see `tiles`
     norms: Float32  # (slots,): see `tiles`
+    prices: Float64  # (slots,): only for size limits, see `flow`
     labels: Int32  # (n padded,): k for a row that has no cluster yet
     squared: Float64  # (n,): each row's squared distance, as of `recompute_totals`
     totals: Float64  # (chunks, k, width + STRIP): chunk 0's, and changes not yet merged into them
@@ -65,6 +66,7 @@ def new_solution(data: Data, k: int, *, chunks: int, fixed: int) -> Solution:
         transposed=aligned_zeros((data.d, slots)),
         packed=aligned_zeros((k + BLOCK, round_up(data.d)), np.float32),
         norms=np.full(slots, FAR_SCORE, np.float32),
+        prices=aligned_zeros(slots),
         labels=np.zeros(round_up(data.n), np.int32),
         squared=np.empty(data.n),
         totals=aligned_zeros((chunks, k, width + STRIP)),
@@ -83,6 +85,7 @@ def copy_solution(source: Solution, target: Solution) -> None:
     copy(source.transposed, target.transposed)
     copy(source.packed, target.packed)
     copy(source.norms, target.norms)
+    copy(source.prices, target.prices)
     copy(source.labels, target.labels)
     copy(source.totals[0], target.totals[0])
 

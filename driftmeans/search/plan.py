@@ -18,6 +18,8 @@ _MIN_SAMPLING_RATIO = 3
 _MAX_ALIGNED_K = 1500
 # After a search on a sample of many features, this share of the work goes to all the rows.
 _FULL_DATA_SHARE = 0.35
+# A search within size limits may cost this share of the work that the fit without them took.
+_LIMITED_SHARE = 0.5
 _MAX_ITER = 1000
 
 
@@ -34,6 +36,7 @@ class _Effort:
     # The search may cost this many passes over all rows, or `min_work` if that is more.
     passes: float
     min_work: float
+    min_limited_work: float  # the same for a search within size limits
     # The last K-Means run, on every row, may cost this share of that again.
     final_share: float
     # Relocations in one particle's refinement. This is what keeps small fits quick.
@@ -50,6 +53,7 @@ _EFFORTS = {
         restarts=2,
         passes=80,
         min_work=1.9e7,
+        min_limited_work=6e7,
         final_share=0.3,
         trials_per_cluster=4,
         sample_rows=3_000,
@@ -61,6 +65,7 @@ _EFFORTS = {
         restarts=10,
         passes=1_000,
         min_work=1.9e8,
+        min_limited_work=6e8,
         final_share=1.0,
         trials_per_cluster=8,
         sample_rows=10_000,
@@ -72,6 +77,7 @@ _EFFORTS = {
         restarts=50,
         passes=10_000,
         min_work=4.4e9,
+        min_limited_work=1.4e10,
         final_share=1.0,
         trials_per_cluster=12,
         sample_rows=24_000,
@@ -177,6 +183,23 @@ def budget(plan: SearchPlan, *, rows: int, features: int, k: int) -> Budget:
         refine_trials=trials if plan.relocates and k > 1 else 0,
         full_data_work=full_data_work,
         final_work=work * effort.final_share if may_stop_early else math.inf,
+    )
+
+
+def limited_budget(
+    plan: SearchPlan, *, rows: int, features: int, k: int, unconstrained_work: float
+) -> Budget:
+    """The budget of a search within size limits, which follows a fit without them."""
+    effort = _EFFORTS[plan.effort]
+    allowed = budget(plan, rows=rows, features=features, k=k)
+    usual = budget(
+        replace(plan, particles=None, iterations=None), rows=rows, features=features, k=k
+    )
+    work = max(effort.min_limited_work, _LIMITED_SHARE * unconstrained_work)
+    return allowed._replace(
+        refine_work=work / (usual.particles * usual.iterations),
+        full_data_work=0.0,
+        final_work=work * effort.final_share if math.isfinite(allowed.final_work) else math.inf,
     )
 
 

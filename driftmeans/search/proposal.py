@@ -31,6 +31,7 @@ _EXTRA_MOVE_SHARE = 0.15
 # Merges that cost less than this share of a mean cluster's inertia count as about equally cheap.
 _CHEAP_MERGE = 0.02
 _DRAWS_PER_MOVE = 8
+_SWAP_RATE = 0.4
 
 
 class Proposer(NamedTuple):
@@ -38,15 +39,17 @@ class Proposer(NamedTuple):
     donor_odds: Float64  # (k,), cumulative: high where a merge is cheap
     host_odds: Float64  # (k,): high where a cluster's inertia is
     row_odds: Float64  # (n,), cumulative: a row's error times its cluster's `host_odds`
+    swap_rate: float  # the share of proposals in which two clusters swap their size limits
     involved: Int64  # (k,): whether the current proposal has used a cluster already
 
 
-def new_proposer(data: Data, k: int, rng: np.random.Generator) -> Proposer:
+def new_proposer(data: Data, k: int, rng: np.random.Generator, *, swaps: bool) -> Proposer:
     return Proposer(
         random_state=new_state(rng),
         donor_odds=np.zeros(k),
         host_odds=np.zeros(k),
         row_odds=np.zeros(data.n),
+        swap_rate=_SWAP_RATE if swaps else 0.0,
         involved=np.zeros(k, np.int64),
     )
 
@@ -108,12 +111,26 @@ def _merge(data: Data, best: Partition, trial: Partition, donor: int, partner: i
         move_centroid(data, trial, partner, point)
 
 
+@inlined
+def _swap(data: Data, best: Partition, trial: Partition, state: Array) -> None:
+    """Two free clusters change places, so that each place gets the other's size limits."""
+    fixed, free = best.solution.fixed, best.k - best.solution.fixed
+    first = int(uniform(state) * free)
+    second = (first + 1 + int(uniform(state) * (free - 1))) % free
+    for cluster, other in ((fixed + first, fixed + second), (fixed + second, fixed + first)):
+        move_centroid(data, trial, cluster, best.solution.centroids[other])
+        trial.solution.prices[cluster] = best.solution.prices[other]
+
+
 @lean_kernel
 def propose(
     data: Data, best: Partition, trial: Partition, proposer: Proposer, moves: int, shake_rate: float
 ) -> None:
     """In `trial`, a copy of `best`, move about `moves` centroids, all in different places."""
     state, involved, point = proposer.random_state, proposer.involved, trial.scratch.point[0]
+    if proposer.swap_rate > 0 and uniform(state) < proposer.swap_rate:
+        _swap(data, best, trial, state)
+        return
     fill(involved, 0)
     moves += uniform(state) < _EXTRA_MOVE_SHARE
     for _ in range(_DRAWS_PER_MOVE * moves):
@@ -129,6 +146,7 @@ def propose(
         if host != donor and uniform(state) < _SPLIT_SHARE:
             _interpolate(data, point, trial.solution.centroids[host], 1 - _SPLIT_OFFSET)
         move_centroid(data, trial, donor, point)
+        trial.solution.prices[donor] = best.solution.prices[host]
         moves -= 1
         if moves == 0:
             break

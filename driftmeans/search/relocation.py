@@ -15,6 +15,7 @@ from driftmeans.kernels.compiler import jitable, lean_kernel
 from driftmeans.kernels.data import Data
 from driftmeans.kernels.hartigan import hartigan_step
 from driftmeans.kernels.lloyd import assign_rows, lloyd_step
+from driftmeans.kernels.network import Network
 from driftmeans.kernels.objective import find_neighbours, objective_of
 from driftmeans.kernels.partition import Partition, copy_partition, reset_work, work_done
 from driftmeans.kernels.simd import copy
@@ -42,7 +43,7 @@ class RefineBudget(NamedTuple):
     trials: int
     max_iter: int
     to_convergence: bool  # run K-Means until no row moves, whatever that gains or costs
-    hartigan: bool
+    hartigan: bool  # never with size limits, which a single move would break
     xie_beni: bool
 
 
@@ -50,6 +51,7 @@ class RefineBudget(NamedTuple):
 def _descend(
     data: Data,
     part: Partition,
+    network: Network | None,
     runner: ChunkRunner | None,
     budget: RefineBudget,
     target: float,
@@ -60,10 +62,13 @@ def _descend(
     # A budget of few passes must not be spent on the last small gains.
     pass_share = costs.full_pass(data.n, data.d, part.k) / budget.work
     tolerance = max(_MIN_TOLERANCE, 0.2 * pass_share**2)
-    assign_rows(data, part, runner)
+    assign_rows(data, part, network, runner)
     inertia, by_hartigan = inertia_of(part.solution), False
     for _ in range(budget.max_iter):
-        moved = hartigan_step(data, part, runner) if by_hartigan else lloyd_step(data, part, runner)
+        if by_hartigan:
+            moved = hartigan_step(data, part, runner)
+        else:
+            moved = lloyd_step(data, part, network, runner)
         previous, inertia = inertia, inertia_of(part.solution)
         gain = previous - inertia
         lookahead = _HARTIGAN_LOOKAHEAD if by_hartigan else _LLOYD_LOOKAHEAD
@@ -88,6 +93,7 @@ def refine(
     best: Partition,
     trial: Partition,
     proposer: Proposer,
+    network: Network | None,
     runner: ChunkRunner | None,
     budget: RefineBudget,
 ) -> float:
@@ -98,7 +104,7 @@ def refine(
     xie_beni = budget.xie_beni
     reset_work(best.scratch)
     reset_work(trial.scratch)
-    converged = _descend(data, best, runner, budget, math.inf, 0.0, budget.work / 2)
+    converged = _descend(data, best, network, runner, budget, math.inf, 0.0, budget.work / 2)
     recompute_totals(data, best, runner)
     valid = converged or not xie_beni
     objective = objective_of(data, best, runner, xie_beni) if valid else math.inf
@@ -113,7 +119,7 @@ def refine(
         copy_partition(best, trial)
         # Shakes become more frequent as the obvious relocations are used up.
         propose(data, best, trial, proposer, moves, MAX_SHAKE_RATE * min(1.0, attempt / best.k))
-        converged = _descend(data, trial, runner, budget, objective, hartigan_range, work)
+        converged = _descend(data, trial, network, runner, budget, objective, hartigan_range, work)
         to_beat = objective * (1 - MIN_IMPROVEMENT)
         # The running totals tell which trials are worth recomputing.
         if (converged or not xie_beni) and objective_of(data, trial, runner, xie_beni) < to_beat:

@@ -52,7 +52,10 @@ def coreset(
     cells = label_around(data, drawn.rows[distinct_rows(drawn, drawn.n, runner)], runner)
     update_centroids(data, cells)
     means, weights = centroids_of(data, cells.solution), cells.solution.totals[0, :, WEIGHT]
-    return wrap(means, weights, spherical=data.spherical)
+    sample = wrap(means, weights, spherical=data.spherical)
+    if len(data.sizes):
+        return sample.with_sizes(np.bincount(cells.solution.labels[: data.n], data.sizes, cells.k))
+    return sample
 
 
 def draw_by_weight(data: Data, size: int, rng: np.random.Generator) -> Data:
@@ -125,4 +128,5 @@ def _draw(data: Data, chances: Array, order: Iterable[Array], rng: np.random.Gen
         drawn.append(rows[passed[1:] > passed[:-1]])
     chosen = np.sort(np.concatenate(drawn))
     weights = data.row_weights()[chosen] / chances[chosen]
-    return wrap(data.rows[chosen], weights, spherical=data.spherical)
+    sample = wrap(data.rows[chosen], weights, spherical=data.spherical)
+    return sample.with_sizes(data.sizes[chosen] / chances[chosen]) if len(data.sizes) else sample

@@ -76,9 +76,10 @@ def kmeans_plus_plus(
     rng: np.random.Generator,
     runner: ChunkRunner,
     *,
+    fixed: Array | None = None,
     on_work: Callable[[float], None] = lambda work: None,
 ) -> Array:
-    """(k, d) starting centroids, each of which is a row."""
+    """(k, d) starting centroids, which are the `fixed` ones and then rows."""
     padded, width = round_up(data.n, TILE), round_up(data.d, STRIP)
     weights = np.zeros(padded)
     weights[: data.n] = data.row_weights()
@@ -97,14 +98,18 @@ def kmeans_plus_plus(
         gains=aligned_zeros((BLOCK, TILE), np.float32),
     )
     queue = np.minimum(np.arange(padded + PADDING), data.n - 1)
-    _add_first_seed(data, seeds, queue, int(rng.choice(padded, p=weights / weights.sum())))
+    if fixed is None or not len(fixed):
+        fixed = data.rows[[rng.choice(padded, p=weights / weights.sum())]]
+    given = len(fixed)
+    seeds.chosen[:given, : data.d] = fixed
+    _start_from_given(data, seeds, queue, given)
     work_each = seeding_work(data.n, data.d)
 
     def add_seeds(_chunk: int, start: int, stop: int) -> None:
-        _add_seeds(data, seeds, start + 1, stop + 1)
+        _add_seeds(data, seeds, given + start, given + stop)
         on_work((stop - start) * work_each)
 
-    runner.run(add_seeds, (), k - 1, work_each, chunks=1)
+    runner.run(add_seeds, (), k - given, work_each, chunks=1)
     return seeds.chosen[:, : data.d].copy()
 
 
@@ -115,10 +120,12 @@ def _update_tile_odds(seeds: _Seeds, tile: int) -> None:
 
 
 @lean_kernel
-def _add_first_seed(data: Data, seeds: _Seeds, queue: Array, first_seed: int) -> None:
-    copy_row(data, first_seed, seeds.chosen[0])
+def _start_from_given(data: Data, seeds: _Seeds, queue: Array, given: int) -> None:
     for row in range(data.n):
-        seeds.closest[row] = squared_distance(data, row, seeds.chosen, 0)
+        closest = math.inf
+        for slot in range(given):
+            closest = min(closest, squared_distance(data, row, seeds.chosen, slot))
+        seeds.closest[row] = closest
     for tile in range(len(seeds.tiles)):
         store(seeds.tiles[tile, -1], 0, load_tile(data, queue, tile * TILE, seeds.tiles[tile]))
         _update_tile_odds(seeds, tile)

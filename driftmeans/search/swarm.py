@@ -73,15 +73,15 @@ class Swarm:
             self.personal_bests[particle], self.best_scores[particle] = position, score
 
 
-def align(swarm: Swarm, particle: int, global_best: Array) -> None:
+def align(swarm: Swarm, particle: int, global_best: Array, pinned: int = 0) -> None:
     """Reorder a particle's centroids so that P matches G, and X matches P.
 
     Otherwise centroid j of one particle has nothing to do with centroid j of another, and C and p
-    average unrelated points.
+    average unrelated points. The first `pinned` centroids keep their places.
     """
-    best, position = swarm.personal_bests[particle], swarm.positions[particle]
-    velocity = swarm.velocities[particle]
-    best[:] = best[_matching(global_best, best)]
+    best, position = swarm.personal_bests[particle, pinned:], swarm.positions[particle, pinned:]
+    velocity = swarm.velocities[particle, pinned:]
+    best[:] = best[_matching(global_best[pinned:], best)]
     order = _matching(best, position)
     position[:], velocity[:] = position[order], velocity[order]
 

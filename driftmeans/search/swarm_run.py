@@ -67,7 +67,7 @@ class SwarmRun:
             global_best = self.swarm.global_best.copy()
             for particle in range(len(self.swarm.positions)):
                 self._refiner.runner.check()
-                align(self.swarm, particle, global_best)
+                align(self.swarm, particle, global_best, self._refiner.pinned)
         move(self.swarm, self._plan, progress, self._ranges, self._rng)
 
     def _select(self, generation: int) -> Array:
@@ -90,11 +90,14 @@ class SwarmRun:
 
     def _starting_point(self, particle: int) -> Array:
         data, k, rng = self._refiner.data, self._refiner.k, self._streams[particle]
+        fixed = self._refiner.constraints.fixed
         if particle == 0 and self._start is not None:
             return self._start
         if self._plan.variant == "tuned":
             rows = draw_by_weight(data, seeding_rows(k), rng)
-            runner = self._refiner.runner
-            return kmeans_plus_plus(rows, k, rng, runner, on_work=self._add_seeding_work)
-        usable = np.flatnonzero(data.weights) if len(data.weights) else data.n
-        return np.take(data.rows, rng.choice(usable, k, replace=False), axis=0)
+            runner, on_work = self._refiner.runner, self._add_seeding_work
+            return kmeans_plus_plus(rows, k, rng, runner, fixed=fixed, on_work=on_work)
+        usable = np.flatnonzero(data.weights) if len(data.weights) else np.arange(data.n)
+        free = k - len(fixed)
+        chosen = data.rows[rng.choice(usable, free, replace=len(usable) < free)]
+        return np.concatenate([fixed, chosen]) if len(fixed) else chosen

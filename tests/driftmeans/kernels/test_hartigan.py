@@ -14,7 +14,7 @@ def test_no_single_row_can_be_moved_with_gain_afterwards(d):
     n, k = 150, 25
     rows, weights = twins.blobs(n, d, 3), np.random.default_rng(0).uniform(0.5, 2, n)
     data, part = twins.labelled(rows, rows[:k], weights)
-    converge(data, part, RUNNER, 100, math.inf)
+    converge(data, part, None, RUNNER, 100, math.inf)
     before = twins.inertia(rows, part.solution.labels[:n], k, weights)
     while hartigan_step(data, part, RUNNER):
         pass

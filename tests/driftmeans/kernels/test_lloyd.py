@@ -30,9 +30,9 @@ def test_bounds_never_hide_a_nearer_centroid(n, d, k, kind):
         if iteration % 4 == 3:  # a jump, as relocation makes
             part.scratch.point[0, :d] = rows[random.integers(n)]
             jump(data, part, int(random.integers(k)))
-            assign_rows(data, part, RUNNER)
+            assign_rows(data, part, None, RUNNER)
         else:
-            lloyd_step(data, part, RUNNER)
+            lloyd_step(data, part, None, RUNNER)
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -41,7 +41,7 @@ def test_at_convergence_each_centroid_is_its_rows_weighted_mean(n, d, k, kind):
     rows = AWKWARD[kind](twins.blobs(n, d, k))
     weights = np.random.default_rng(2).integers(0, 4, n).astype(float)
     data, part = twins.labelled(rows, rows[1 : k + 1], weights)
-    assert converge(data, part, RUNNER, 1000, math.inf)
+    assert converge(data, part, None, RUNNER, 1000, math.inf)
     labels = part.solution.labels[:n]
     expected = twins.means(rows, labels, k, weights)
     size = np.abs(expected).max(axis=1, keepdims=True)
@@ -57,7 +57,7 @@ def test_at_convergence_each_centroid_is_its_rows_weighted_mean(n, d, k, kind):
 def test_steps_match_scikit_learn(n, d, k):
     rows = twins.blobs(n, d, k, spread=0.7)
     data, part = twins.labelled(rows, rows[:k])
-    converge(data, part, RUNNER, 8, math.inf)
+    converge(data, part, None, RUNNER, 8, math.inf)
     expected = KMeans(k, init=rows[:k], n_init=1, max_iter=8, tol=0).fit(rows)
     np.testing.assert_array_equal(part.solution.labels[:n], expected.labels_)
     np.testing.assert_allclose(
@@ -69,7 +69,7 @@ def test_running_totals_follow_the_inertia():
     rows = twins.blobs(2000, 5, 9, spread=1)
     data, part = twins.labelled(rows, rows[:9])
     for _ in range(5):
-        lloyd_step(data, part, RUNNER)
+        lloyd_step(data, part, None, RUNNER)
     expected = twins.distances(rows, centroids_of(data, part.solution)).min(axis=1).sum()
     assert inertia_of(part.solution) == pytest.approx(expected, rel=1e-12)
 
@@ -80,8 +80,8 @@ def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace():
     assert part.solution.labels[3] == 0
     part.scratch.point[0, 0] = 1.5e18
     jump(data, part, 1)
-    assign_rows(data, part, RUNNER)
-    assert converge(data, part, RUNNER, 100, math.inf)
+    assign_rows(data, part, None, RUNNER)
+    assert converge(data, part, None, RUNNER, 100, math.inf)
     np.testing.assert_allclose(centroids_of(data, part.solution), [[0.3], [2e18]], rtol=1e-15)
 
 
@@ -89,5 +89,5 @@ def test_empty_clusters_take_far_rows():
     rows = np.array([[0.0], [0], [10], [11], [20]])
     data, part = twins.labelled(rows, [[0], [0], [0], [500]])
     recompute_totals(data, part, RUNNER)
-    assert fill_empty_clusters(data, part, RUNNER)
+    assert fill_empty_clusters(data, part, None, RUNNER)
     assert sorted(centroids_of(data, part.solution).ravel()) == [0, 10, 11, 20]

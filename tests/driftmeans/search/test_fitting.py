@@ -185,3 +185,31 @@ def test_the_cancel_flag_stops_the_search():
     control = Control(on_progress=lambda fraction, best: control.cancel.set())
     with pytest.raises(Canceled):
         fit(IRIS, 5, SearchPlan(iterations=10**6), control=control)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("n", "d"), [(400, 3), (40_000, 3), (4000, 70)])
+def test_fixed_centroids_stay_and_the_rest_are_their_rows_means(n, d, metric):
+    rows = normalize(twins.blobs(n, d, 8))
+    result = fit(rows, 26, SearchPlan(metric=metric), fixed=rows[:3])
+    np.testing.assert_array_equal(result.centroids[:3], rows[:3])
+    twins.assert_nearest(rows, result.centroids, result.labels)
+    means = twins.means(rows, result.labels, 26)[3:]
+    expected = normalize(means) if metric == "cosine" else means
+    np.testing.assert_allclose(
+        result.centroids[3:], expected, atol=1e-10 if result.converged else 0.01
+    )
+
+
+def test_free_centroids_go_where_the_fixed_ones_are_not():
+    rows = np.random.default_rng(0).normal(size=(400, 1)) + 50 * (np.arange(400) % 4)[:, None]
+    result = fit(rows, 5, SearchPlan(), fixed=[[103], [1e6], [-2]], start=rows[:5])
+    assert result.centroids[:3, 0].tolist() == [103, 1e6, -2]
+    assert sorted(result.centroids[3:, 0]) == pytest.approx([50, 150], abs=0.5)
+    assert np.bincount(result.labels).tolist() == [100, 0, 100, 100, 100]
+
+
+def test_all_centroids_may_be_fixed():
+    result = fit(IRIS, 3, SearchPlan(), fixed=IRIS[[0, 60, 120]])
+    np.testing.assert_array_equal(result.labels, assign(IRIS, IRIS[[0, 60, 120]])[0])
+    assert result.converged

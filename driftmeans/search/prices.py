@@ -1,0 +1,61 @@
+"""The clusters' prices before and after the last K-Means run under size limits."""
+
+import numpy as np
+
+from driftmeans.kernels.arcs import list_rows
+from driftmeans.kernels.chunks import ChunkRunner
+from driftmeans.kernels.data import Array, Data
+from driftmeans.kernels.flow import assign_within_limits, price_rows
+from driftmeans.kernels.network import Capacity, Network, new_network
+from driftmeans.kernels.partition import Partition, new_partition, restart
+from driftmeans.search.sampling import draw_by_weight
+
+_SAMPLING_RATIO, _MIN_SAMPLE_ROWS, _MIN_SAMPLE_ROWS_PER_CLUSTER = 6, 4000, 30
+_CENTRING_STEPS, _CENTRING_EDGES_PER_CLUSTER = 64, 8
+
+
+def estimate_prices(
+    data: Data, centroids: Array, capacity: Capacity, rng: np.random.Generator, runner: ChunkRunner
+) -> Array:
+    """Prices from ever larger samples, so that on all the rows few have to be moved one by one."""
+    k, size = len(centroids), data.n // _SAMPLING_RATIO
+    if size < max(_MIN_SAMPLE_ROWS, _MIN_SAMPLE_ROWS_PER_CLUSTER * k):
+        return np.zeros(k)
+    sample = draw_by_weight(data, size, rng)
+    part = new_partition(sample, k, chunked=True)
+    restart(sample, part, centroids)
+    part.solution.prices[:k] = estimate_prices(sample, centroids, capacity, rng, runner)
+    assign_within_limits(sample, part, new_network(sample, capacity), runner)
+    return part.solution.prices[:k]
+
+
+def centred_prices(data: Data, part: Partition, network: Network, runner: ChunkRunner) -> Array:
+    """Prices that give the same labels, with the borders between the rows and not through them.
+
+    The flow leaves a row exactly on each border that it used, where predict could go either way.
+    Only rows that tie whatever the prices, such as duplicates in two clusters, stay on one.
+    """
+    k, prices = part.k, part.solution.prices[: part.k].copy()
+    price_rows(data, part, network, runner)
+    for cluster in range(k):
+        list_rows(data, part, network, cluster)
+    # An edge's slack is how much its source's price can rise before a row would rather move.
+    slacks = network.edge_costs[:k, :k]
+    slacks += prices
+    slacks -= prices[:, None]
+    np.fill_diagonal(slacks, np.inf)
+    rank = min(_CENTRING_EDGES_PER_CLUSTER, k - 2)
+    wide = np.median([np.partition(slack, rank)[rank] for slack in slacks])
+    wide = max(wide, np.median(network.margins[:: data.n // 1000 + 1]) / k)
+    if not 0 < wide < np.inf:
+        return prices
+    # No price changes by more than half of `wide` in all, so wider edges cannot be crossed.
+    sources, targets = np.nonzero(slacks < wide)
+    narrow, changes = np.maximum(slacks[sources, targets], 0), np.zeros(k)
+    for _ in range(_CENTRING_STEPS):
+        may_rise, may_fall = np.full((2, k), wide / _CENTRING_STEPS)
+        slack = narrow + changes[targets] - changes[sources]
+        np.minimum.at(may_rise, sources, slack)
+        np.minimum.at(may_fall, targets, slack)
+        changes += (may_rise - may_fall) / 3
+    return prices + changes
