@@ -70,7 +70,10 @@ def problems(*statuses: int) -> Responses:
 
 def also(*formats: str) -> Responses:
     """The other forms that `?format=` can give a reply."""
-    types = [(MEDIA_TYPES | {"html": "text/html"})[name].partition(";")[0] for name in formats]
+    types = [
+        (MEDIA_TYPES | {"html": "text/html", "sql": "text/plain"})[name].partition(";")[0]
+        for name in formats
+    ]
     text = {"type": "string"}
     content = {kind: {"schema": text if kind.startswith("text/") else _BINARY} for kind in types}
     return {200: {"content": content}}
@@ -94,7 +97,7 @@ def complete(document: Json, *, keyed: bool) -> None:
             # FastAPI describes events with `itemSchema`, which OpenAPI 3.1 does not have.
             content = operation["responses"].get("200", {}).get("content", {})
             if "text/event-stream" in content:
-                content["text/event-stream"] = {"schema": {"type": "string"}}
+                content["text/event-stream"] = {}
     components = document["components"]
     components["schemas"] = dict(sorted((found["$defs"] | components["schemas"]).items()))
     _spell_constants_as_enums(components["schemas"])

@@ -8,20 +8,19 @@ from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 from typing import IO
 
-from fastapi import Request
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from driftmeans.errors import BadRequest, InvalidOption, TooLarge
 from driftmeans.limits import MIB
+from driftmeans.service.context import RequestContext
 from driftmeans.service.intake.content_encoding import content_encoding, decompress
 
 _SMALL_BYTES = MultiPartParser.spool_max_size
 # Each write to disk is a hop to a thread, so writes are few and large.
 _WRITE_BYTES = 4 * MIB
 _MOST_FIELDS = 25_000
-_FIELD_BYTES = 4 * MIB
 # A form's boundaries and options do not count against the limit on its file.
 _FORM_ALLOWANCE = 2**16
 
@@ -50,9 +49,10 @@ class _FormParser(MultiPartParser):
 
 @asynccontextmanager
 async def receive(
-    request: Request, *, max_bytes: int, setting: str, keep_gzip: bool = False
+    context: RequestContext, *, max_bytes: int, setting: str, keep_gzip: bool = False
 ) -> AsyncIterator[Body]:
     """`setting` names the limit in the refusal. `keep_gzip` is for a caller that reads gzip."""
+    request = context.request
     too_large = TooLarge(f"The body is over the limit of {max_bytes:,} bytes that {setting} sets.")
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     most = max_bytes + is_form * _FORM_ALLOWANCE
@@ -63,7 +63,10 @@ async def receive(
     if encoding and not (encoding == "gzip" and keep_gzip and not is_form):
         pieces = _large_pieces(decompress(pieces, encoding), most, too_large)
     with ExitStack() as files:
-        body = await (_form if is_form else _raw)(request.headers, pieces, files)
+        if is_form:
+            body = await _form(request.headers, pieces, files, context.settings.max_json_bytes)
+        else:
+            body = await _raw(request.headers, pieces, files)
         size = body.rewound().seek(0, io.SEEK_END)
         if size > max_bytes:
             raise too_large
@@ -97,9 +100,11 @@ async def _raw(headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStack
     return Body(file or piece, _charset(headers), filename)
 
 
-async def _form(headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStack) -> Body:
+async def _form(
+    headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStack, field_bytes: int
+) -> Body:
     parser = _FormParser(
-        headers, pieces, max_files=1, max_fields=_MOST_FIELDS, max_part_size=_FIELD_BYTES
+        headers, pieces, max_files=1, max_fields=_MOST_FIELDS, max_part_size=field_bytes
     )
     try:
         form = await parser.parse()
@@ -119,7 +124,7 @@ async def _form(headers: Headers, pieces: AsyncGenerator[bytes], files: ExitStac
         elif name not in ("file", "data"):
             fields.append((name, value))
         elif "\n" in value or value.startswith(("[", "{")):
-            sent.append(Body(value.encode()))
+            sent.append(Body(io.BytesIO(value.encode())))
         elif value:
             raise InvalidOption(
                 f"The field `{name}` holds a word, not a file. With curl, put @ before the "

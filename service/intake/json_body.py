@@ -16,7 +16,7 @@ async def read_json(context: RequestContext, use: Callable[[Any], T]) -> T:
     """Receive the body, then parse it and `use` it in a thread."""
     limit = context.settings.max_json_bytes
     async with (
-        receive(context.request, max_bytes=limit, setting="DRIFTMEANS_MAX_JSON_BYTES") as body,
+        receive(context, max_bytes=limit, setting="DRIFTMEANS_MAX_JSON_BYTES") as body,
         turn_to_read(context.shared, body),
     ):
         return await asyncio.to_thread(

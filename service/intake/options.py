@@ -81,7 +81,7 @@ def part(model: type[M], fields: BaseModel) -> M:
 
 
 def refuse_unknown(names: Iterable[str], model: type[BaseModel]) -> None:
-    for name in sorted(set(names) - model.model_fields.keys()):
+    for name in sorted(set(names) - shapes_of(model).keys()):
         advice = suggest(name, shapes_of(model))
         if not advice and name in JobFields.model_fields:
             advice = "It belongs to POST /v1/jobs."

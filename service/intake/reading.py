@@ -74,7 +74,7 @@ async def read_request(
     """Receive the request, then open it and `use` it in a thread."""
     limit, setting = context.settings.max_upload_bytes, "DRIFTMEANS_MAX_UPLOAD_BYTES"
     async with (
-        receive(context.request, max_bytes=limit, setting=setting, keep_gzip=True) as body,
+        receive(context, max_bytes=limit, setting=setting, keep_gzip=True) as body,
         turn_to_read(context.shared, body),
     ):
         try:

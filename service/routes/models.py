@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import ValidationError
 
 from driftmeans.errors import InvalidModel
@@ -20,7 +21,7 @@ from driftmeans.service.documents import (
 from driftmeans.service.errors import describe_faults
 from driftmeans.service.intake.json_body import read_json
 from driftmeans.service.replies import json_reply
-from driftmeans.service.routes.queries import RevisionQuery
+from driftmeans.service.routes.queries import ExportQuery, RevisionQuery
 from driftmeans.worker.store.models import ModelRecord
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -60,13 +61,22 @@ def list_models(context: ContextDep) -> ModelList:
     return ModelList(models=[ModelEntry.model_validate(record) for record in records])
 
 
-@router.get("/{name}", response_model=Model, responses=openapi.problems(404, 409))
+@router.get(
+    "/{name}", response_model=Model, responses=openapi.also("sql") | openapi.problems(404, 409)
+)
 def export_model(
-    context: ContextDep, name: ModelName, query: Annotated[RevisionQuery, Query()]
+    context: ContextDep, name: ModelName, query: Annotated[ExportQuery, Query()]
 ) -> Response:
-    """The model as versioned JSON, which any driftmeans can import."""
+    """The model as versioned JSON, which any driftmeans can import, or as an SQL query."""
     model = context.store.models.get(context.owner, name, query.revision)
-    return json_reply(model.model_dump_json())
+    if query.format == "json":
+        return json_reply(model.model_dump_json())
+    # Imported late, since sqlglot would slow every start.
+    from driftmeans.explain.sql import to_sql
+
+    dialect = "postgres" if query.dialect == "postgresql" else query.dialect or "duckdb"
+    text = to_sql(model, dialect=dialect, table=query.table or "", schema=query.table_schema)
+    return PlainTextResponse(text, headers={"X-Content-Type-Options": "nosniff"})
 
 
 @router.get("/{name}/revisions", responses=openapi.problems(404))

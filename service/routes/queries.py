@@ -1,6 +1,6 @@
 """The query parameters of the routes that take no data."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from fastapi import Request
 from pydantic import BaseModel, Field, model_validator
@@ -46,6 +46,25 @@ class JobListQuery(PageQuery):
 
 class RevisionQuery(Strict):
     revision: Revision | None = Field(None, description="The number of one revision.")
+
+
+class ExportQuery(RevisionQuery):
+    format: Literal["json", "sql"] = Field(
+        "json", description="`sql` is one query that gives a table's rows with `cluster` added."
+    )
+    table: str | None = Field(None, description="For `sql`: the name of the table to label.")
+    table_schema: str | None = Field(None, alias="schema", description="For `sql`: its schema.")
+    dialect: (
+        Literal["duckdb", "postgres", "postgresql", "sqlite", "bigquery", "snowflake"] | None
+    ) = Field(None, description="For `sql`: the database. Left out, it is `duckdb`.")
+
+    @model_validator(mode="after")
+    def _check_sql_options(self) -> Self:
+        if self.format == "sql" and not self.table:
+            raise ValueError("format=sql needs `table`, the name of the table to label")
+        if self.format != "sql" and (self.table or self.table_schema or self.dialect):
+            raise ValueError("`table`, `schema` and `dialect` go with format=sql")
+        return self
 
 
 class CentroidsQuery(Strict):

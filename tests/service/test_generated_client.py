@@ -24,7 +24,7 @@ assert (job.name, job.result.sizes, job.options.k) == ("rows.csv", [2, 1], 2), j
 assert submit_job.sync(client=client, body=csv(), k=2, dry_run=True).rows == 3
 request = models.JobRequest(data=[[0.0], [1.0], [9.0]], k=2)
 assert submit_job.sync(client=client, body=request, wait=60).result.sizes == [2, 1]
-assert "`k`" in submit_job.sync(client=client, body=csv(), k=5).detail
+assert submit_job.sync(client=client, body=csv(), k=5).status == 422
 
 assert get_labels.sync(job.id, client=client).labels == [0, 0, 1]
 assert get_centroids.sync(job.id, client=client).centroids == [[1.5, 0], [9, 9]]

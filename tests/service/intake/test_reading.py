@@ -90,3 +90,9 @@ def test_a_declared_charset_is_used_unless_an_option_names_another(client, in_fo
 
     assert first_name() == "доход"
     assert first_name(encoding="cp1252") == "äîõîä"
+
+
+def test_a_form_carries_an_array_of_megabytes(client):
+    form = {"k": 2, "dry_run": True, "weights": json.dumps([1 / 3] * 300_000)}
+    reply = client.post("/v1/jobs", files={"file": b"1,2\n3,5\n" * 150_000}, data=form)
+    assert reply.json()["rows"] == 300_000

@@ -1,4 +1,6 @@
 import io
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -91,6 +93,19 @@ def test_deleting_a_model_erases_all_its_revisions(service, client, job):
         assert set(redis.keys("dm:blob:*")) <= before
     assert client.get("/v1/models/passing/revisions").status_code == 404
     assert client.put("/v1/models/passing", json={"job_id": job["id"]}).json()["revision"] == 1
+
+
+def test_a_model_exports_as_sql_that_gives_its_labels(client, job):
+    path = "/v1/models/as sql"
+    client.put(path, json={"job_id": job["id"]})
+    query = {"format": "sql", "dialect": "sqlite", "table": "my rows", "schema": "main"}
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute('CREATE TABLE "my rows" (id, a, b)')
+        database.executemany('INSERT INTO "my rows" VALUES (?, ?, ?)', pl.read_csv(CSV).rows())
+        rows = database.execute(client.get(path, params=query).text).fetchall()
+    assert [row[3] for row in sorted(rows)] == client.get(job["links"]["labels"]).json()["labels"]
+    assert "`table`" in client.get(path, params={"format": "sql"}).json()["detail"]
+    assert "format=sql" in client.get(path, params={"dialect": "sqlite"}).json()["detail"]
 
 
 def test_a_model_outlives_its_job_and_survives_export(client, job):
