@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.cases import print_header, print_row
 from benchmarks.harness import Service, eventually
 from benchmarks.traffic import blobs, finish, long_job, npy, small_job, start, submit
 
@@ -101,6 +102,27 @@ def mixed(service: Service) -> Rows:
     yield "A small job while large ones arrive, queue and run, p95", f"{slow * 1e3:.0f} ms"
 
 
+def fairness(service: Service) -> Rows:
+    """Under API keys, with the other settings as they come."""
+    settings = {"api_keys": "ann:ann,bob:bob"}
+    request = {"content": npy(blobs(60_000, 16, 20, spread=5)), "params": {"k": 40}}
+    with Service(service.folder / "owners", settings=settings) as shared:
+
+        def seconds_for_bob() -> str:
+            began = time.perf_counter()
+            job = shared.run(**request, headers={"Authorization": "Bearer bob"})
+            assert job["status"] == "succeeded"
+            return f"{time.perf_counter() - began:.2f} s"
+
+        yield "A job of about a second, alone", seconds_for_bob()
+        shared.client.headers["Authorization"] = "Bearer ann"
+        for seconds in (600, 5):
+            start(shared, long_job(seconds))
+            for _ in range(50):
+                submit(shared, long_job(seconds))
+            yield f"It, behind 50 more jobs of {seconds} s from another owner", seconds_for_bob()
+
+
 def backlog(service: Service, jobs: int = 10_000) -> Rows:
     path = finish(service, submit(service, small_job()))["links"]["self"]
     worker, medians = service.child("small"), []
@@ -109,18 +131,18 @@ def backlog(service: Service, jobs: int = 10_000) -> Rows:
         post_many(service, "/v1/jobs", count)
         with closing(connect(service)) as api:
             medians.append(statistics.median(timed(api, path) for _ in range(2000)))
-    eventually(lambda: f'"small"}} {jobs}.0' in service.client.get("/metrics").text)
+    eventually(lambda: service.metrics()["queue_depth", "small"] == jobs)
     worker.resume()
     figures = ", ".join(f"{median * 1e3:.2f} ms" for median in medians)
     yield f"A status read with 0 and {jobs:,} jobs queued, median", figures
 
 
 def main(names: list[str]) -> None:
-    print("| Measure | Result |\n|---|--:|")
+    print_header("Measure", "Result")
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
-        for part in (waiting, mixed, sustained, backlog):
+        for part in (waiting, mixed, fairness, sustained, backlog):
             for measure, result in part(service) if part.__name__ in names or not names else ():
-                print(f"| {measure} | {result} |", flush=True)
+                print_row(measure, result)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """One attempt at one job: from the stored table to the stored outcome."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import structlog
@@ -24,6 +26,8 @@ T = TypeVar("T")
 Inputs = tuple[JobRequest, Model | None, Table]
 
 _RETRY_SECONDS = 0.5
+# How long a result waits for room. A deletion, or the end of a refused upload, may make some.
+_FULL_SECONDS = 3
 
 log = structlog.get_logger()
 
@@ -71,13 +75,11 @@ def _load(job: JobRecord, store: Store, attempt: Attempt) -> Inputs:
         except (NewerVersion, Unavailable) as problem:
             raise _CannotLoadHere(problem) from None
 
+    _enter_stage(attempt, "loading")
     return _retry(load, store, attempt)
 
 
 def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
-    def on_stage(stage: str) -> None:
-        attempt.progress = attempt.progress.model_copy(update={"stage": stage})
-
     def on_progress(fraction: float, best: float) -> None:
         attempt.progress = Progress(
             stage=attempt.progress.stage,
@@ -95,12 +97,13 @@ def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
         control=Control(
             time_limit=request.options.time_limit, cancel=attempt.cancel, on_progress=on_progress
         ),
-        on_stage=on_stage,
+        on_stage=partial(_enter_stage, attempt),
     )
 
 
 def _save(outcome: Outcome, table: Table, store: Store, attempt: Attempt) -> bool:
-    attempt.progress = Progress(stage="saving", fraction=1)
+    attempt.progress = attempt.progress.model_copy(update={"fraction": 1})
+    _enter_stage(attempt, "saving")
     try:
         return _retry(lambda: store.attempts.succeed(attempt, outcome, table), store, attempt)
     except (StoreFull, Unavailable) as problem:
@@ -108,6 +111,11 @@ def _save(outcome: Outcome, table: Table, store: Store, attempt: Attempt) -> boo
         detail = f"The result, with {size:,.1f} MB of labels and distances, could not be saved."
         log.warning(f"{detail} {problem}")
         raise type(problem)(f"{detail} {problem}") from None
+
+
+def _enter_stage(attempt: Attempt, stage: str) -> None:
+    attempt.progress = attempt.progress.model_copy(update={"stage": stage})
+    log.debug("stage", stage=stage, pid=os.getpid())
 
 
 def _explain(error: BaseException) -> Problem:
@@ -121,17 +129,17 @@ def _explain(error: BaseException) -> Problem:
 
 def _retry(step: Callable[[], T], store: Store, attempt: Attempt) -> T:
     """Repeat a step for as long as Redis is away. Any other trouble gets a limited time."""
-    patience = store.connection.settings.storage_timeout_seconds
-    deadline = time.monotonic() + patience
+    since = time.monotonic()
     while True:
         try:
             return step()
-        except (RedisError, Unavailable) as error:
-            problem = error if isinstance(error, Unavailable) else as_problem(error)
+        except (RedisError, Unavailable, StoreFull) as error:
+            problem = error if isinstance(error, Problem) else as_problem(error)
+        timeout = store.connection.settings.storage_timeout_seconds
         if not _can_write(store, attempt):
             _until_redis_answers(lambda: store.attempts.renew(attempt), attempt)
-            deadline = time.monotonic() + patience
-        elif isinstance(problem, StoreFull) or time.monotonic() >= deadline:
+            since = time.monotonic()
+        elif time.monotonic() - since >= (_FULL_SECONDS if problem.status == 507 else timeout):
             raise problem
         _pause(attempt)
 

@@ -70,6 +70,11 @@ class JobWorker(SimpleWorker):
         if self.birth_date and time.monotonic() > self._heartbeat_at + _HEARTBEAT_SECONDS / 2:
             self._send_heartbeat()
 
+    def set_state(self, state: str, pipeline: Pipeline | None = None) -> None:
+        """RQ says twice after each job that the worker is idle."""
+        if state != self._state:
+            super().set_state(state, pipeline)
+
     def get_heartbeat_ttl(self, job: Job, working_time: float = 0) -> int:
         return _PRESENCE_SECONDS + math.ceil(self._store.connection.settings.lease_seconds)
 

@@ -84,6 +84,7 @@ class Attempts:
         metrics = outcome.result.metrics
         best = metrics.xie_beni if outcome.options.objective == "xie_beni" else metrics.inertia
         progress = Progress(stage="done", fraction=1, best_objective=best)
+        self._blobs.check_room_for_result(outcome.labels.nbytes + outcome.distances.nbytes)
         with self._blobs.stage(output_parts(outcome, table), is_upload=False) as blob:
             fields = {
                 "progress": progress.model_dump_json(),

@@ -99,6 +99,11 @@ class Blobs:
                 self.free_space()
             raise
 
+    def check_room_for_result(self, size: int) -> None:
+        """Raise StoreFull before anything is written, if a large result plainly cannot fit."""
+        if size > CHUNK_BYTES and not self._folders:
+            self._space.check_redis(size, is_upload=False)
+
     def discard(self, blob: StagedBlob) -> None:
         """Delete a blob, unless a record has it. If that fails, it goes away by itself."""
         if blob.written or blob.folder:

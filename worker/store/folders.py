@@ -45,7 +45,7 @@ class Folders:
             for index, content in enumerate(filter(None, cut(data, FILE_BYTES))):
                 # The disk may not show the writes that are under way yet.
                 under_way = FILE_BYTES * sum(not write.done() for write in writes)
-                self._space.take_in_files(len(content) + under_way, is_upload=is_upload)
+                self._space.check_files(len(content) + under_way, is_upload=is_upload)
                 writes.append(self._files.write(f"{folder}/{name}.{index}", content))
                 size += len(content)
                 if len(writes) == _FILES_AT_ONCE:

@@ -93,15 +93,19 @@ class Space:
     def has_queued_jobs(self) -> bool:
         return self._redis_use().queued_jobs > 0
 
-    def take_in_redis(self, size: int, *, is_upload: bool) -> None:
+    def check_redis(self, size: int, *, is_upload: bool) -> None:
         """Raise StoreFull unless there is room for `size` bytes more."""
         if not self._fits("redis_memory", size, is_upload):
             raise StoreFull(REDIS_FULL)
         if not self._fits("redis_disk", size, is_upload):
             raise StoreFull(STORAGE_FULL)
+
+    def take_in_redis(self, size: int, *, is_upload: bool) -> None:
+        """Check, and count the bytes as used until Redis is next asked."""
+        self.check_redis(size, is_upload=is_upload)
         self._redis.used += size
 
-    def take_in_files(self, size: int, *, is_upload: bool) -> None:
+    def check_files(self, size: int, *, is_upload: bool) -> None:
         if not self._fits("storage_disk", size, is_upload):
             raise StoreFull(STORAGE_FULL)
 
