@@ -13,7 +13,7 @@ RUN pip install --no-deps . && pip check
 
 # Kernels are compiled for the CPU that runs them, so that happens at the first start, into .cache.
 RUN useradd --create-home --uid 10001 driftmeans \
-    && install -d -o driftmeans /home/driftmeans/.cache
+    && install -d -o driftmeans /home/driftmeans/.cache /data
 USER 10001
 WORKDIR /home/driftmeans
 

@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import Service
 from benchmarks.servers import CannotMount, S3Server, small_disk
@@ -17,14 +16,6 @@ def service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def client(service):
     return service.client
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="session")

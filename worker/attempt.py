@@ -13,17 +13,15 @@ from redis import RedisError
 
 from driftmeans.errors import NewerVersion, OutOfMemory, Problem, StoreFull, Unavailable
 from driftmeans.kernels.control import Canceled, Control
-from driftmeans.model import Model
 from driftmeans.pipeline import Outcome, cluster
 from driftmeans.tables.table import Table
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.attempts import Attempt
 from driftmeans.worker.store.client import as_problem
+from driftmeans.worker.store.jobs import Inputs
 from driftmeans.worker.store.records import JobRecord, Progress, Status
-from driftmeans.worker.store.versions import JobRequest
 
 T = TypeVar("T")
-Inputs = tuple[JobRequest, Model | None, Table]
 
 _RETRY_SECONDS = 0.5
 # How long a result waits for room. A deletion, or the end of a refused upload, may make some.
@@ -47,7 +45,7 @@ def run_attempt(job: JobRecord, store: Store, attempt: Attempt) -> Status | None
     status: Status = "succeeded"
     try:
         inputs = _load(job, store, attempt)
-        counted = _save(_compute(inputs, store, attempt), inputs[-1], store, attempt)
+        counted = _save(_compute(inputs, store, attempt), inputs.table, store, attempt)
     except Canceled:
         raise
     except _CannotLoadHere as reason:
@@ -87,13 +85,14 @@ def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
             best_objective=best if math.isfinite(best) else None,
         )
 
-    request, reference, table = inputs
+    request, reference, warm_start, table = inputs
     return cluster(
         table,
         request.options,
         request.arrays,
         limits=store.connection.settings,
         reference=reference,
+        warm_start=warm_start,
         control=Control(
             time_limit=request.options.time_limit, cancel=attempt.cancel, on_progress=on_progress
         ),

@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 from pydantic import TypeAdapter
@@ -43,10 +43,19 @@ class NewJob:
     data: Table | DatasetRecord
     # A copy is stored, so that replacing or deleting the original changes nothing for this job.
     reference: Model | None
+    warm_start: Model | None = None
     resolved: Options
     warnings: list[Notice]
     queue: Size
     idempotency: Idempotency | None
+
+
+class Inputs(NamedTuple):
+    request: JobRequest
+    # The models that `match` and `warm_start` named.
+    reference: Model | None
+    warm_start: Model | None
+    table: Table
 
 
 def no_such_job() -> NotFound:
@@ -65,6 +74,7 @@ class Jobs:
         parts = {
             "request": [new.request.model_dump_json(exclude_unset=True).encode()],
             "reference": [new.reference.model_dump_json().encode()] if new.reference else [],
+            "warm_start": [new.warm_start.model_dump_json().encode()] if new.warm_start else [],
             "table": pack(new.data) if isinstance(new.data, Table) else [],
         }
         with self._blobs.stage(parts, is_upload=True) as blob:
@@ -137,13 +147,16 @@ class Jobs:
         self._blobs.free_space()
         log.info("job deleted", job_id=job_id)
 
-    def inputs(self, job: JobRecord) -> tuple[JobRequest, Model | None, Table]:
-        """The request, the model that it is to match, and the table."""
+    def inputs(self, job: JobRecord) -> Inputs:
         *texts, own_table = self._blobs.open(job.input, "request", "reference", "table")
-        request, reference = map(b"".join, texts)
-        return (
-            read_request(job, request),
+        request_text, reference = map(b"".join, texts)
+        request = read_request(job, request_text)
+        # Jobs from before this option have no such part.
+        warm_start = request.options.warm_start and self._blobs.read(job.input, "warm_start")
+        return Inputs(
+            request,
             Model.model_validate_json(reference) if reference else None,
+            Model.model_validate_json(warm_start) if warm_start else None,
             self.table(job) if job.dataset_id else unpack(own_table),
         )
 
