@@ -1,14 +1,16 @@
 """How surely each cluster is found again when the rows are resampled (Hennig's bootstrap)."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
+from driftmeans.explain import small_refits
 from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import wrap
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
-from driftmeans.metrics.sampling import draw
+from driftmeans.metrics.sampling import Drawn, draw
 from driftmeans.search.quick import quick_fit
 
 UNRELIABLE = 0.6
@@ -34,27 +36,16 @@ def stabilities(groups: ClusterGroups, *, spherical: bool, control: Control) -> 
     rows = min(rows, max(MOST_CELLS // groups.rows.shape[1], FEWEST_ROWS // 2))
     size = max(rows, ROWS_PER_CLUSTER * len(clusters))
     drawn = draw(groups, size=size, at_least=ROWS_PER_CLUSTER // 2)
-    whole = len(clusters) <= MOST_AT_ONCE
-    rng, runner, done = np.random.default_rng(0), ChunkRunner(control), 0
-    try:
-        for region in [clusters] if whole else _regions(groups.centroids, clusters):
-            spans = [np.arange(drawn.starts[c], drawn.starts[c + 1]) for c in region]
-            places = np.concatenate(spans)
-            overlaps = _overlaps(
-                groups.rows[drawn.index[places]],
-                np.repeat(np.arange(len(region)), [len(span) for span in spans]),
-                drawn.hits[places],
-                drawn.copies[places],
-                spherical=spherical,
-                passes=PASSES if whole else REGION_PASSES,
-                rng=rng,
-                runner=runner,
-            )
-            found[region] = _mean(overlaps, MOST_REFITS if whole else FEWEST_REFITS)
+    refitter = _Refitter(groups, drawn, spherical, ChunkRunner(control))
+    done = 0
+    with suppress(OutOfTime):
+        if len(clusters) <= MOST_AT_ONCE:
+            found[clusters] = refitter.mean_overlaps(clusters, PASSES, MOST_REFITS)
+            return found
+        for region in _regions(groups.centroids, clusters):
+            found[region] = refitter.mean_overlaps(region, REGION_PASSES, FEWEST_REFITS)
             done += len(region)
             control.on_progress(done / len(clusters), np.inf)
-    except OutOfTime:
-        pass
     return found
 
 
@@ -69,37 +60,58 @@ def _regions(centroids: Floats, clusters: Indices) -> Iterator[Indices]:
         yield from _regions(centroids, half)
 
 
-def _mean(overlaps: Iterator[Floats], most: int) -> Floats:
-    """The mean of as many refits' overlaps as it takes to be sure of it."""
-    found = [next(overlaps) for _ in range(FEWEST_REFITS)]
-    while len(found) < most and np.var(found, axis=0).max() > STANDARD_ERROR**2 * len(found):
-        found.append(next(overlaps))
-    return np.asarray(np.mean(found, axis=0))
+class _Refitter:
+    def __init__(
+        self, groups: ClusterGroups, drawn: Drawn, spherical: bool, runner: ChunkRunner
+    ) -> None:
+        self._rows, self._drawn = groups.rows, drawn
+        self._spherical, self._runner = spherical, runner
+        self._rng = np.random.default_rng(0)
 
-
-def _overlaps(
-    rows: Floats,
-    labels: Indices,
-    hits: Floats,
-    copies: Floats,
-    *,
-    spherical: bool,
-    passes: float,
-    rng: np.random.Generator,
-    runner: ChunkRunner,
-) -> Iterator[Floats]:
-    """For one resample after another, each cluster's overlap with its best match."""
-    k, data = int(labels[-1]) + 1, wrap(rows, spherical=spherical)
-    masses, odds, unit = np.bincount(labels, copies), hits / hits.sum(), copies / hits
-    draws = round(min(max(hits.sum(), len(rows)), 1e15))
-    while True:
-        runner.check()
+    def mean_overlaps(self, clusters: Indices, passes: float, most: int) -> Floats:
+        """Refit these clusters' rows, as many times as it takes to be sure of the mean."""
+        self._runner.check()
+        k, drawn = len(clusters), self._drawn
         if k == 1:
-            yield np.ones(1)
-            continue
-        weights = rng.multinomial(draws, odds) * unit
+            return np.ones(1)
+        spans = [np.arange(drawn.starts[c], drawn.starts[c + 1]) for c in clusters]
+        places, labels = np.concatenate(spans), np.repeat(np.arange(k), list(map(len, spans)))
+        rows, copies = self._rows[drawn.index[places]], drawn.copies[places]
+        weights = self._resamples(drawn.hits[places], most) * (copies / drawn.hits[places])
+        if small_refits.suits(rows, k) and not self._spherical:
+            refits = small_refits.refit(rows, weights, k, self._rng)
+            return np.asarray(_overlaps(labels, refits, copies, k).mean(axis=0))
+
+        data, overlaps = wrap(rows, spherical=self._spherical), np.empty((0, k))
         weights.flags.writeable = False  # as `wrap` leaves them, or numba would compile anew
-        resample = data._replace(weights=weights)
-        refit = quick_fit(resample, k, rng, runner, passes=passes, relocations=k)
-        shared = np.bincount(labels * k + refit.labels, copies, k * k).reshape(k, k)
-        yield (shared / (masses[:, None] + shared.sum(axis=0) - shared)).max(axis=1).clip(max=1)
+        for count, resample in enumerate(weights, 1):
+            refit = quick_fit(
+                data._replace(weights=resample),
+                k,
+                self._rng,
+                self._runner,
+                passes=passes,
+                relocations=k,
+            )
+            overlaps = np.vstack([overlaps, _overlaps(labels, refit.labels[None], copies, k)])
+            if count >= FEWEST_REFITS and overlaps.var(axis=0).max() <= STANDARD_ERROR**2 * count:
+                break
+        return np.asarray(overlaps.mean(axis=0))
+
+    def _resamples(self, hits: Floats, count: int) -> Indices:
+        """How often each of `count` bootstrap resamples draws each row."""
+        rows = len(hits)
+        if (hits == 1).all():
+            draws = self._rng.integers(rows, size=(count, rows)) + rows * np.arange(count)[:, None]
+            return np.bincount(draws.ravel(), minlength=count * rows).reshape(count, rows)
+        total = round(min(max(hits.sum(), rows), 1e15))
+        return self._rng.multinomial(total, hits / hits.sum(), count)
+
+
+def _overlaps(labels: Indices, refits: Indices, copies: Floats, k: int) -> Floats:
+    """For each refit's labels, each cluster's Jaccard overlap with its best match."""
+    count = len(refits)
+    cells = (np.arange(count)[:, None] * k + labels) * k + refits
+    shared = np.bincount(cells.ravel(), np.tile(copies, count), count * k * k).reshape(count, k, k)
+    either = shared.sum(axis=2, keepdims=True) + shared.sum(axis=1, keepdims=True) - shared
+    return np.asarray(np.minimum((shared / either).max(axis=2), 1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from driftmeans.errors import InvalidData
 from driftmeans.explain import segments
+from driftmeans.explain.stability import stabilities
 from driftmeans.features.preparing import Prepared, prepare
 from driftmeans.kernels.control import Control
 from driftmeans.limits import Limits
@@ -91,4 +92,5 @@ def warm_up() -> None:
         )
         silhouettes(groups, silhouette_sample(groups), control)
         valleys(groups)
+        stabilities(groups, spherical=False, control=control)
         choose_k(rows, None, KRange(2, 2), spherical=False, control=control)

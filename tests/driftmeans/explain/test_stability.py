@@ -11,8 +11,15 @@ def stabilities(outcome):
 
 @pytest.mark.parametrize(
     ("centres", "sizes"),
-    [(grid(1), 50), (grid(4), 50), (grid(35), 30), (grid(150), 20), ([[0], [90]], [20_000, 15])],
-    ids=["one", "four", "thirty-five", "in-regions", "tiny-far-cluster"],
+    [
+        (grid(1), 50),
+        (grid(4), 50),
+        (grid(8), 30),
+        (grid(35), 30),
+        (grid(150), 20),
+        ([[0], [90]], [20_000, 15]),
+    ],
+    ids=["one", "four", "eight", "thirty-five", "in-regions", "tiny-far-cluster"],
 )
 def test_clear_clusters_are_very_stable(centres, sizes):
     outcome = run(blobs(centres, sizes), k=len(centres))
@@ -27,8 +34,10 @@ def test_the_slices_of_a_round_blob_are_named_as_unreliable_and_a_real_group_is_
     assert warning.message.startswith("Do not rely on clusters 0, 1, 2, 3:")
 
 
+@pytest.mark.parametrize("small_cells", [0, 10**6], ids=["search", "small"])
 @pytest.mark.parametrize(("kind", "k"), [("normal", 3), ("correlated", 4), ("uniform", 6)])
-def test_it_agrees_with_a_plain_bootstrap(kind, k):
+def test_it_agrees_with_a_plain_bootstrap(kind, k, small_cells, monkeypatch):
+    monkeypatch.setattr("driftmeans.explain.small_refits.MOST_CELLS", small_cells)
     rows, rng = noise(kind, 400, 4), np.random.default_rng(1)
     outcome, overlaps = run(rows, k=k), []
     for seed in range(25):
