@@ -10,6 +10,7 @@ from driftmeans.explain.contrasts import contrasts, traits
 from driftmeans.explain.outliers import outlier_distances
 from driftmeans.explain.picture import picture
 from driftmeans.explain.segments import describe_segments
+from driftmeans.explain.topics import unreadable_features
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.agreement import Agreement
@@ -75,8 +76,8 @@ def explain(
         if (name := profiles.variables[j].name) in texts
     }
     centroids = prepared.cluster_means(groups.labels, groups.centroids)
-    # A place has one dimension more than it has features, and that one means nothing to a reader.
-    features = set(encoder.features)
+    # A place's third dimension means nothing to a reader, and nor does one of an embedding.
+    features = set(encoder.features) - unreadable_features(table, prepared)
     contrast[:, [name not in features for name in encoder.dimensions]] = 0
 
     def profile(c: int) -> ClusterProfile:
@@ -99,6 +100,8 @@ def explain(
             nearest_rows=_near_rows(distances[c].nearest, groups, prepared),
             profile=segments.entries[c],
             rule=segments.rules[c],
+            keywords=[keyword.text for keyword in segments.topics[c].keywords],
+            typical_texts=segments.topics[c].typical_texts,
         )
 
     return Explanation(

@@ -39,17 +39,17 @@ class Namer:
             fits = len(self._name(found[:NAME_PHRASES])) <= SHORT_NAME
             chosen.append(found[: NAME_PHRASES if fits else 1])
         names = self._tell_apart(chosen, self._name, LONGEST_NAME)
-        return [name or "Average" for name in names] if self._columns_steered else names
+        return [name or "Average" for name in names] if self.columns_steered else names
 
     def descriptions(self) -> list[str]:
         """Likewise."""
         chosen = [found[:DESCRIPTION_PHRASES] for found in self._phrases]
         texts = self._tell_apart(chosen, self._description, LONGEST_DESCRIPTION)
-        is_known = self._columns_steered or len(texts) == 1
+        is_known = self.columns_steered or len(texts) == 1
         return [text or AVERAGE for text in texts] if is_known else texts
 
     @property
-    def _columns_steered(self) -> bool:
+    def columns_steered(self) -> bool:
         return bool(self._columns) and self._profiles.variables[self._columns[0]].steers
 
     def _strongest_phrases(self) -> list[list[Phrase]]:
@@ -73,7 +73,7 @@ class Namer:
     ) -> list[str]:
         """Where texts are alike, say more: first another phrase, and then typical values."""
         texts = list(map(write, chosen))
-        for digits in (None, 2, 3, 5) if self._columns_steered else (None,):
+        for digits in (None, 2, 3, 5) if self.columns_steered else (None,):
             alike: dict[str, list[int]] = {}
             for c, text in enumerate(texts):
                 alike.setdefault(text.casefold(), []).append(c)

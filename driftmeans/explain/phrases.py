@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from driftmeans.explain.profiles import Profiles, excess
+from driftmeans.explain.profiles import Profiles
+from driftmeans.explain.shares import typical_values
 from driftmeans.explain.variables import Variable
-from driftmeans.explain.wording import number, shorten
+from driftmeans.explain.wording import listed, number, shorten
 
 # In standard deviations from the other rows: worth a "slightly", and worth saying outright.
 SLIGHT, CLEAR = 0.25, 0.5
@@ -96,12 +97,9 @@ def _category_phrase(profiles: Profiles, cluster: int, j: int, strength: float) 
     if strength < SLIGHT:
         return None
     variable = profiles.variables[j]
-    found = sorted(profiles.shares[j].over_represented[cluster], key=excess, reverse=True)
-    share, value = found[0].share, _literal(found[0].value)
-    if share <= 0.5 and found[1:] and variable.kind != "multi_select":
-        second = max(found[1:], key=lambda other: other.share)
-        if share + second.share > 0.5:
-            share, value = share + second.share, f"{value} or {_literal(second.value)}"
+    found = profiles.shares[j].over_represented[cluster]
+    values, share, _ = typical_values(found, variable.values_at_once)
+    value = listed([_literal(value) for value in sorted(values)], "or")
     often = "" if share > 0.99 else "mostly " if share > 0.5 else "more often "
     hedge = "" if share > 0.5 else "often "
     if _is_yes_or_no(variable):

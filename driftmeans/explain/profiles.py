@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftmeans.explain.ranks import RankSummary, summarise_ranks
-from driftmeans.explain.shares import ValueShares, value_shares
+from driftmeans.explain.shares import ValueShares, typical_values, value_shares
 from driftmeans.explain.variables import Variable
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
@@ -18,7 +18,6 @@ from driftmeans.results.clusters import (
     ColumnProfile,
     NumberProfile,
     OrderedProfile,
-    OverRepresented,
     Quartiles,
 )
 
@@ -44,12 +43,11 @@ class Profiles:
     @cached_property
     def strengths(self) -> Floats:
         """By cluster and column: standard deviations between the cluster and the other rows.
-        Whatever has an order has a sign. Categories count by the value that stands out most."""
+        Whatever has an order has a sign. Categories count by their typical values."""
         found = np.zeros((len(self.cluster_shares), len(self.variables)))
         for j, shares in self.shares.items():
-            found[:, j] = [
-                max(map(excess, values), default=0) for values in shares.over_represented
-            ]
+            most = self.variables[j].values_at_once
+            found[:, j] = [typical_values(v, most).excess for v in shares.over_represented]
         found[:, list(self.places)] = self.ranks.contrast[:-1]
         return found / np.maximum(1 - self.cluster_shares, 1e-9)[:, None]
 
@@ -144,13 +142,6 @@ def profile_clusters(
     places = {j: place for place, j in enumerate(numeric)}
     is_exact = len(rows) == len(groups.order) or not numeric
     return Profiles(variables, groups.shares, drawn, is_exact, ranks, places, shares)
-
-
-def excess(value: OverRepresented) -> float:
-    """Standard deviations above all rows. A value that few of the cluster's rows have does not
-    describe it, however rare it is elsewhere, and so counts for less."""
-    variance = max(value.overall_share * (1 - value.overall_share), 1e-9)
-    return float((value.share - value.overall_share) / variance**0.5 * min(1, 2 * value.share))
 
 
 def unwrap_longitudes(longitudes: Floats) -> Floats:

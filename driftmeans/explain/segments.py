@@ -10,6 +10,7 @@ from driftmeans.explain.naming import Namer, made_distinct
 from driftmeans.explain.profiles import Profiles, profile_clusters, profile_sample
 from driftmeans.explain.rules import find_rules
 from driftmeans.explain.table_columns import described_columns, read_variables
+from driftmeans.explain.topics import Topic, find_topics, topic_descriptions, topic_names
 from driftmeans.explain.variables import Variable
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
@@ -27,6 +28,7 @@ class Segments:
     descriptions: list[str]
     entries: list[dict[str, ColumnProfile]]
     rules: list[Rule | None]
+    topics: list[Topic]
     left_out: list[str]  # the fields that there was no time for
 
 
@@ -53,6 +55,7 @@ def describe_segments(
     entries: list[dict[str, ColumnProfile]] = [{} for _ in range(k)]
     rules: list[Rule | None] = [None] * k
     left_out = ["name", "profile", "rule"]
+    topics = find_topics(groups, table, prepared, control)
     with suppress(_OutOfTime):
         namer = Namer(profiles, check)
         names, descriptions = namer.names(), namer.descriptions()
@@ -61,6 +64,11 @@ def describe_segments(
         left_out.remove("profile")
         rules = find_rules(profiles, groups, kept, control, check)
         left_out.remove("rule")
+    if topics:
+        # Beside text alone, another column that happens to differ should not name a cluster.
+        mixed = "name" not in left_out and namer.columns_steered
+        names = topic_names(topics, names if mixed else None)
+        descriptions = topic_descriptions(topics, descriptions if mixed else None)
     names = [name or f"Cluster {number}" for name, number in zip(names, listed, strict=True)]
     fallback = _by_size_and_spread(groups)
     descriptions = [text or fallback(c) for c, text in enumerate(descriptions)]
@@ -70,6 +78,7 @@ def describe_segments(
         descriptions=made_distinct(descriptions, listed, "{} (cluster {})", {}),
         entries=entries,
         rules=rules,
+        topics=topics or [Topic([], [])] * k,
         left_out=left_out,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ COMMON_VALUES, OVER_REPRESENTED_VALUES = 3, 5
 # The least excess over a share p of all rows that is worth telling, in units of p × (1 − p).
 _LEAST_EXCESS = 0.2
 _LONGEST_VALUE = 1_000
+_FURTHER_VALUE = 0.85  # what each further value in a phrase multiplies its strength by
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,27 @@ def value_shares(variable: Variable, groups: ClusterGroups, kept: Indices | None
             )
         )
     return ValueShares(common, found)
+
+
+class TypicalValues(NamedTuple):
+    values: list[str]
+    share: float  # of the cluster's rows
+    excess: float  # standard deviations above all rows
+
+
+def typical_values(found: list[OverRepresented], most: int = 1) -> TypicalValues:
+    """The few values that together describe a cluster best. Values that few of its rows have do
+    not describe it, however rare they are elsewhere, and so count for less."""
+    best = TypicalValues([], 0, 0)
+    values, share, overall = [], 0.0, 0.0
+    for value in sorted(found, key=lambda value: value.overall_share - value.share)[:most]:
+        values.append(value.value)
+        share, overall = share + value.share, overall + value.overall_share
+        excess = (share - overall) / math.sqrt(max(overall * (1 - overall), 1e-9))
+        excess *= min(1, 2 * share) * _FURTHER_VALUE ** (len(values) - 1)
+        if excess > best.excess:
+            best = TypicalValues(values.copy(), share, excess)
+    return best
 
 
 def _tally(

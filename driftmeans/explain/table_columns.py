@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from driftmeans.errors import InvalidData
+from driftmeans.explain.topics import unreadable_features
 from driftmeans.explain.variables import Kind, Variable
 from driftmeans.features.encoder import Encoder
 from driftmeans.features.encoders import MultiSelect, Ordered, Place
-from driftmeans.features.groups import find_places, find_shared_scales
+from driftmeans.features.groups import find_places
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import Indices
@@ -19,7 +20,6 @@ from driftmeans.tables.table import Table
 
 # The columns of a wider matrix are taken for an embedding's, which mean nothing one by one.
 WIDEST_DESCRIBED_MATRIX = 32
-_NARROWEST_EMBEDDING = 4  # of those that are spread over numbered columns
 _STEERING_ROLES = ("feature", "categorical")
 _SILENT_ROLES = ("empty", "note")
 _WITHHELD_ROLES = ("identifier", "label", "result", "weight")
@@ -33,16 +33,13 @@ def described_columns(table: Table, prepared: Prepared) -> list[tuple[Column, Ro
     if table.layout.is_matrix and len(table.names) > WIDEST_DESCRIBED_MATRIX:
         return []
     roles = {column.name: column.role for column in prepared.columns}
-    in_vectors = {entry for entries in table.layout.vectors.values() for entry in entries}
-    fractions = [c for c in table.summary.columns if c.kind == "number" and not c.whole]
-    for group in () if table.layout.is_matrix else find_shared_scales(fractions):
-        in_vectors.update(group if len(group) >= _NARROWEST_EMBEDDING else ())
+    unreadable = unreadable_features(table, prepared)
     return [
         (column, role)
         for column in table.summary.columns
         if (role := roles.get(column.name, "empty")) not in _SILENT_ROLES
         and column.kind != "empty"
-        and column.name not in in_vectors
+        and column.name not in unreadable
         and (role != "identifier" or 2 * (column.distinct or table.rows) <= table.rows)
     ]
 

@@ -42,6 +42,12 @@ class Variable:
         return self.kind not in ("category", "multi_select")
 
     @property
+    def values_at_once(self) -> int:
+        """How many values a phrase may join. A row can have several choices, so their shares
+        cannot be added."""
+        return 1 if self.kind == "multi_select" else 3
+
+    @property
     def is_flag(self) -> bool:
         return self.whole and (self.minimum, self.maximum) == (0, 1)
 

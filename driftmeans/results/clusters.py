@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from driftmeans.results.topics import TypicalText
+
 
 class Trait(BaseModel):
     """A feature that sets a cluster apart."""
@@ -119,3 +121,11 @@ class ClusterProfile(BaseModel):
         default_factory=dict, description="By column, also those that did not steer."
     )
     rule: Rule | None = Field(None, description="Null if no column can say where the cluster lies.")
+    keywords: list[str] = Field(
+        default_factory=list,
+        description="Words and phrases that set its texts apart, the most telling first. Empty "
+        "unless text, or an embedding beside a text column, steered.",
+    )
+    typical_texts: list[TypicalText] = Field(
+        default_factory=list, description="Of the rows nearest the centroid, each text once."
+    )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from driftmeans.explain.profiles import excess
+from driftmeans.explain.shares import typical_values
 from driftmeans.explain.wording import (
     digits_to_tell_apart,
     holds_years,
@@ -70,7 +70,7 @@ def compare(report: Report, picture: Picture, shown: list[ClusterProfile]) -> Co
 
 def _contrast(found: ColumnProfile) -> float:
     if isinstance(found, CategoryProfile):
-        return max(map(excess, found.over_represented), default=0)
+        return typical_values(found.over_represented).excess
     return found.contrast
 
 

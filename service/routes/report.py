@@ -59,7 +59,7 @@ def report_page(context: RequestContext, done: Succeeded, links: Mapping[str, st
     picture = context.store.outputs.document(done.output, "picture")
     html = render_page(
         job_id=done.job.id,
-        job_name=getattr(done.job, "name", None),
+        job_name=done.job.name,
         options=known_options(done.job),
         warnings=done.job.warnings,
         result=done.result,
@@ -71,11 +71,11 @@ def report_page(context: RequestContext, done: Succeeded, links: Mapping[str, st
 
 
 def _report_json(context: RequestContext, done: Succeeded) -> Response:
-    if getattr(done.job, "cluster_names", {}):
+    if done.job.cluster_names:
         return json_reply(_report(context, done).model_dump_json())
     return json_reply(context.store.outputs.document(done.output, "report"))
 
 
 def _report(context: RequestContext, done: Succeeded) -> Report:
     stored = Report.model_validate_json(context.store.outputs.document(done.output, "report"))
-    return renamed(stored, getattr(done.job, "cluster_names", {}))
+    return renamed(stored, done.job.cluster_names)

@@ -110,7 +110,7 @@ def test_the_true_classes_and_an_embeddings_dimensions_make_no_rule():
 
 
 def test_a_job_out_of_time_gives_up_describing_its_clusters(monkeypatch):
-    monkeypatch.setattr("driftmeans.pipeline.outcome.GRACE_SECONDS", 0)
+    monkeypatch.setattr("driftmeans.pipeline.assessment.GRACE_SECONDS", 0)
     clusters = run(blobs([[0], [9]]), k=2, control=Control(time_limit=0)).report.clusters
     assert [(c.name, c.rule, c.profile) for c in clusters] == [
         ("Cluster 0", None, {}),
