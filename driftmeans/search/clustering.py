@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import Array
 from driftmeans.search import fitting
-from driftmeans.search.k_range import KRange
+from driftmeans.search.k_range import KRange, allowed_k
 from driftmeans.search.plan import SearchPlan
+from driftmeans.search.size_limits import SizeLimits
 from driftmeans.search.warm_start import WarmStart, starting_centroids
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ class Clustering:
     assigned to `fit.centroids`, and `numbers` then turns each index into the cluster's number."""
 
     fit: fitting.Fit
-    numbers: NDArray[np.intp]  # for each of the fit's clusters; the largest is 0
+    numbers: NDArray[np.intp]  # for each of the fit's clusters
+    pinned: int  # this many come first and have their index as number; the rest go by size
     plan: SearchPlan  # with every amount filled in
     choice: "Choice | None"  # only if k was chosen
 
@@ -55,14 +57,21 @@ def find_clusters(
     *,
     weights: Array | None = None,
     start: Array | WarmStart | None = None,
+    fixed: Array | None = None,
+    limits: SizeLimits | None = None,
+    sizes: Array | None = None,
     control: Control | None = None,
     on_stage: Callable[[str], None] = lambda stage: None,
 ) -> Clustering:
     """Choose k if it is a range, fit, and number the clusters by size.
 
-    The rows are as `fitting.fit` takes them. Raises `fitting.TooFewDistinctRows`.
+    The arguments are those of `fitting.fit`. Among the values that `fixed` and `limits` allow, k is
+    chosen as without them. Raises `fitting.TooFewDistinctRows` and `LimitsNotMet`.
     """
-    control, choice = control or Control(), None
+    control, limits, choice = control or Control(), limits or SizeLimits(), None
+    pinned = 0 if fixed is None else len(fixed)
+    total = len(rows) if sizes is None else float(sizes.sum())
+    k = allowed_k(k, fixed=pinned, limits=limits, total=total, counts=sizes is None)
     if isinstance(k, KRange):
         # Imported here because the scores load libraries that a fit with a given k does not need.
         from driftmeans.search.choosing_k import choose_k
@@ -76,11 +85,22 @@ def find_clusters(
     # A chosen k is fitted afresh, so that giving that k leads to the same result.
     plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
     if isinstance(start, WarmStart):
-        start = starting_centroids(rows, weights, k, start, plan, control)
-    fit = fitting.fit(rows, k, plan, weights=weights, start=start, control=control)
-    return Clustering(
-        fit, by_size(np.bincount(fit.labels, minlength=k), fit.centroids), plan, choice
+        is_free = fixed is None and limits.is_empty
+        start = starting_centroids(rows, weights, k, start, plan, control, relocate=is_free)
+    fit = fitting.fit(
+        rows,
+        k,
+        plan,
+        weights=weights,
+        start=start,
+        control=control,
+        fixed=fixed,
+        limits=limits,
+        sizes=sizes,
     )
+    pinned = k if limits.listed else pinned
+    ranks = by_size(np.bincount(fit.labels, minlength=k)[pinned:], fit.centroids[pinned:])
+    return Clustering(fit, np.append(np.arange(pinned), pinned + ranks), pinned, plan, choice)
 
 
 def by_size(sizes: NDArray[np.integer], centroids: Array) -> NDArray[np.intp]:

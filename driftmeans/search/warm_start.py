@@ -41,6 +41,8 @@ def starting_centroids(
     earlier: WarmStart,
     plan: SearchPlan,
     control: Control,
+    *,
+    relocate: bool,
 ) -> Array:
     """k centroids: the earlier ones, with some relocated if that suits the rows better.
 
@@ -49,6 +51,8 @@ def starting_centroids(
     rng, size = np.random.default_rng(plan.seed), max(SAMPLE_ROWS, ROWS_PER_CLUSTER * k)
     data = sample = wrap(rows, weights, spherical=plan.metric == "cosine")
     start, runner = _resized(earlier, k, data), ChunkRunner(control)
+    if not relocate:
+        return start
     try:
         if data.n > 2 * size:
             sample = draw_by_importance(data, size, distinct_rows(data, k, runner), rng, runner)
