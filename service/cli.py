@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from driftmeans.service.launch import roles
+from driftmeans.service.launch.cpu import check_cpu
 from driftmeans.service.launch.supervisor import CannotStart
 from driftmeans.worker.logs import configure_logging
 from driftmeans.worker.settings import Settings
@@ -18,6 +19,7 @@ def main() -> None:
     role = flags.pop("role", None)
     try:
         settings = _settings(flags)
+        check_cpu()
         configure_logging(settings.log_level)
         {None: roles.run_all, "api": roles.run_api, "worker": roles.run_workers}[role](settings)
     except (CannotStart, OSError) as error:

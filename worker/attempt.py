@@ -17,7 +17,7 @@ from driftmeans.pipeline import Outcome, cluster
 from driftmeans.tables.table import Table
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.attempts import Attempt
-from driftmeans.worker.store.client import as_problem
+from driftmeans.worker.store.client import as_problem, is_outage
 from driftmeans.worker.store.jobs import Inputs
 from driftmeans.worker.store.records import JobRecord, Progress, Status
 
@@ -152,8 +152,11 @@ def _can_write(store: Store, attempt: Attempt) -> bool:
 
 def _until_redis_answers(step: Callable[[], T], attempt: Attempt) -> T:
     while True:
-        with suppress(RedisError):
+        try:
             return step()
+        except RedisError as error:
+            if not is_outage(error):
+                raise
         _pause(attempt)
 
 

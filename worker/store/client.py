@@ -63,6 +63,13 @@ def is_disk_error(error: exceptions.RedisError) -> bool:
     return "MISCONF" in str(error)
 
 
+def is_outage(error: exceptions.RedisError) -> bool:
+    """Whether it is Redis's own trouble, which passes, and not a fault in the command."""
+    passing = ("OOM", "NOPERM", "BUSY", "NOREPLICAS")
+    is_reply = isinstance(error, exceptions.ResponseError)
+    return not is_reply or is_disk_error(error) or error.status_code in passing
+
+
 def as_problem(error: exceptions.RedisError) -> Problem:
     if isinstance(error, exceptions.OutOfMemoryError):
         return StoreFull(REDIS_FULL)

@@ -87,7 +87,8 @@ class Connection:
             self.check_rights()
         given = {name: value for name, value in arguments.items() if value is not None}
         words = [op, orjson.dumps(given), *chain.from_iterable((fields or {}).items())]
-        reply = orjson.loads(self._call(self._kinds[op], words))
+        # A record of a newer version may hold bytes that are not text.
+        reply = orjson.loads(self._call(self._kinds[op], words).decode(errors="replace"))
         if "refused" in reply:
             problem, detail = _REFUSALS[reply["refused"]]
             raise problem(detail)

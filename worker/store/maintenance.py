@@ -33,15 +33,16 @@ class Maintenance:
         self._run("requeue_format_1", ids=job_ids)
 
     def purge_log(self) -> None:
-        """Rewrite Redis's log if it has held deleted data long enough, or its disk is low."""
+        """Rewrite Redis's log if it has held deleted data long enough, or its disk is full."""
         connection, disk = self._connection, self._space.room("redis_disk")
         counts = connection.redis.hmget(_STATS, ["erased", "purged"])
         erased, purged = (int(count or 0) for count in counts)
         if erased == purged:
             self._purged_at = time.monotonic()
         is_due = time.monotonic() - self._purged_at >= (connection.settings.purge_seconds or 0)
-        frees_space = disk.is_low and (
-            erased != purged or connection.log.growth() > min(disk.total / 20, 16 * MIB)
+        margin = min(disk.total / 20, 64 * MIB)
+        frees_space = disk.for_uploads < margin and (
+            erased != purged or connection.log.growth() > margin
         )
         if (is_due or frees_space) and self._space.can_rewrite_log():
             self._purged_at = time.monotonic()

@@ -30,7 +30,7 @@ def redis_with_user(folder, rights):
 
 def test_a_user_without_channels_is_served_by_polling(tmp_path):
     with (
-        redis_with_user(tmp_path, "~* +@all") as (_, settings),
+        redis_with_user(tmp_path, "~dm:* ~rq:* +@all -@admin +config|get") as (_, settings),
         Service(tmp_path, settings=settings) as service,
     ):
         reply = service.client.post("/v1/jobs", **long_job(0.3, wait=500), timeout=30)

@@ -32,7 +32,7 @@ def test_a_newer_job_is_left_alone_until_a_worker_can_run_it(service, redis):
     options = json.loads(originals[0][b"options"]) | {"from_the_future": 1}
     redis.hset(key(paths[0]), "options", json.dumps(options))
     redis.hset(key(paths[1]), "version", 99)
-    redis.hset(key(paths[2]), mapping={"version": 99, "options": "\0", "progress": "[]"})
+    redis.hset(key(paths[2]), mapping={"version": 99, "options": b"\xff", "progress": "[]"})
     records = [redis.hgetall(key(path)) for path in paths]
     worker.resume()
 

@@ -36,7 +36,9 @@ local function postpone(job)
 end
 
 local function has_unknown_option(job, known)
-  for name in pairs(cjson.decode(job.options)) do
+  local is_json, options = pcall(cjson.decode, job.options)
+  if not is_json or type(options) ~= 'table' then return true end
+  for name in pairs(options) do
     if not known[name] then return true end
   end
   return false
