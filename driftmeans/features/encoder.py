@@ -91,19 +91,11 @@ class Encoder(BaseModel):
         offset, divisor, method = zip(*(entries[j] for j in self._order), strict=True)
         return Scaling(offset=list(offset), divisor=list(divisor), method=list(method))
 
-    @property
-    def offset(self) -> list[float]:
-        return [value or 0.0 for value in self.scaling().offset]
-
-    @property
-    def divisor(self) -> list[float]:
-        return [value or 1.0 for value in self.scaling().divisor]
-
     def read(self, table: Table, *, first_row: int = 0) -> Source:
         """Take the inputs' cells from new data."""
         table = self._aligner.align(table)
         if table.layout.percent:
-            table = match_percentages(table, self.layout, self._typical_numbers)
+            table = match_percentages(table, self.layout, typical_numbers(self.inputs))
         absent = frozenset(self.columns).difference(table.names)
         table = with_blank_columns(table, sorted(absent))
         cells = [step.read(table, self.layout) for step in self.steps]
@@ -229,9 +221,9 @@ class Encoder(BaseModel):
         step = self.steps[0]
         return self.cosine or not isinstance(step, Measures) or step.transforms.changes_values
 
-    @cached_property
-    def _typical_numbers(self) -> dict[str, float]:
-        return {column.name: column.fill for column in self.inputs if isinstance(column, Number)}
+
+def typical_numbers(inputs: Iterable[Input]) -> dict[str, float]:
+    return {column.name: column.fill for column in inputs if isinstance(column, Number)}
 
 
 def _spans(sizes: Iterable[int]) -> list[slice]:

@@ -40,6 +40,14 @@ def inferred_categories(columns: list[str]) -> list[Notice]:
     return [Notice(code="categories-inferred", message=message)] if columns else []
 
 
+def new_columns(columns: list[str]) -> list[Notice]:
+    message = (
+        f"These columns are new since the clusters given as `match`, and did not steer: "
+        f"{names.listed(map(repr, columns))}. To use them, name all the columns in `features`."
+    )
+    return [Notice(code="match-new-columns", message=message)] if columns else []
+
+
 def codes(inputs: list[Column]) -> list[Notice]:
     warnings = []
     found = {column.name: missing_codes(column) for column in inputs}

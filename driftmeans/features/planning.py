@@ -23,7 +23,7 @@ from driftmeans.results.columns import ColumnReport, Role
 from driftmeans.tables import names
 from driftmeans.tables.dates import check_dates
 from driftmeans.tables.echo import echoed_options
-from driftmeans.tables.schema import Column, TableSummary
+from driftmeans.tables.schema import Column, Layout, TableSummary
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class ColumnPlan:
     options: Options  # As the job echoes them.
     scale: Scale  # What the inputs that are not inherited are fitted with.
     selection: Selection
+    layout: Layout  # How the model is to read new data.
     by_position: list[str]  # The inputs' columns, in the order of data without names.
     columns: list[ColumnReport]
     warnings: list[Notice]
@@ -63,7 +64,8 @@ def plan_columns(
 
     by_name = {column.name: column for column in summary.columns}
     steering = [by_name[name] for name in selection.columns]
-    _check_columns(selection, by_name, options)
+    layout = _layout(summary.layout, selection, earlier)
+    _check_columns(selection, by_name, options, layout)
     sizes = [_size(column, by_name, scale) for column in selection.inputs]
     width = sum(sizes)
     if text := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
@@ -82,9 +84,11 @@ def plan_columns(
         options=_echo(summary, options, arrays, selection, scale),
         scale=scale,
         selection=selection,
+        layout=layout,
         by_position=_by_position(summary, options, selection, earlier),
         columns=reports,
-        warnings=_warnings(summary, selection, steering, reports, scale, tiny_units),
+        warnings=_warnings(summary, selection, steering, reports, scale, tiny_units)
+        + _new_columns(reports, selection, options, earlier),
         width=width,
         complete=not any(c.missing for c in steering)
         and not any(
@@ -165,6 +169,16 @@ def _echo(
     return options.model_copy(update=update | {"scale": "auto" if selection.inherited else scale})
 
 
+def _layout(layout: Layout, selection: Selection, earlier: Encoder | None) -> Layout:
+    """An inherited encoder expects dates and percentages as its own training data had them."""
+    if earlier is None:
+        return layout
+    other_scale = selection.inherited.difference(earlier.layout.percent)
+    orders = {n: first for n, first in earlier.layout.day_first.items() if n in selection.columns}
+    percent = {name: how for name, how in layout.percent.items() if name not in other_scale}
+    return layout.model_copy(update={"day_first": orders | layout.day_first, "percent": percent})
+
+
 def _by_position(
     summary: TableSummary, options: Options, selection: Selection, earlier: Encoder | None
 ) -> list[str]:
@@ -201,6 +215,17 @@ def _warnings(
     return warnings
 
 
+def _new_columns(
+    reports: list[ColumnReport], selection: Selection, options: Options, earlier: Encoder | None
+) -> list[Notice]:
+    if earlier is None or options.features is not None:
+        return []
+    known = {*earlier.layout.names, *earlier.layout.vectors, *selection.asked}
+    return notices.new_columns(
+        [r.name for r in reports if r.role == "ignored" and r.name not in known]
+    )
+
+
 def _best_id(identifiers: list[Column], summary: TableSummary) -> str | None:
     """A column that tells all rows apart, and the sender's own name for them if there is one."""
 
@@ -219,11 +244,15 @@ def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
     )
 
 
-def _check_columns(selection: Selection, by_name: dict[str, Column], options: Options) -> None:
+def _check_columns(
+    selection: Selection, by_name: dict[str, Column], options: Options, layout: Layout
+) -> None:
     for chosen in selection.inputs:
         for column in map(by_name.__getitem__, chosen.columns):
             if selection.verdicts[column.name][0] == "feature":
                 _check_feature(column)
+            if chosen.kind == "date" and column.name not in layout.day_first:
+                check_dates(column)
             if column.kind == "empty" and chosen.name not in selection.inherited:
                 raise InvalidData(
                     f"Column {column.name!r} has no values. Leave it out with `ignore`."
@@ -240,7 +269,6 @@ def _check_feature(column: Column) -> None:
             f"{column.example.quote(column.name)}, so the column is text, not numbers. Name it in "
             "`categorical` to one-hot encode it, or leave it out with `ignore`."
         )
-    check_dates(column)
     if column.maximum - column.minimum == math.inf:
         raise overflow(column.name, column.maximum)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice
 from driftmeans.features import notices
-from driftmeans.features.encoder import BIG_CELLS, Encoder, usable
+from driftmeans.features.encoder import BIG_CELLS, Encoder, typical_numbers, usable
 from driftmeans.features.encoders import Input, Number
 from driftmeans.features.encoders.base import Flags, Members, Training, Values
 from driftmeans.features.encoders.indicators import Indicators
@@ -22,6 +22,8 @@ from driftmeans.features.source import Source, steps_for
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays
 from driftmeans.results.columns import ColumnReport
+from driftmeans.tables.percentages import match_percentages
+from driftmeans.tables.schema import Layout
 from driftmeans.tables.table import Categories, Floats, Table, categorise
 
 # The report describes the columns of a narrower matrix from the table, which must stay as it is.
@@ -36,6 +38,8 @@ class Prepared:
     classes: Categories | None  # For `rows`.
     ids: pl.Series | None  # For the table's rows.
     start: Values | None  # `init_centroids` in the scaled space.
+    fixed: Values | None  # `fixed_centroids` in the scaled space.
+    sizes: Values | None  # `size_column`, for `rows`.
     encoder: Encoder
     source: Source
     columns: list[ColumnReport]
@@ -86,6 +90,8 @@ def prepare(
         classes=classes,
         ids=ids,
         start=_start(encoder, arrays, weight),
+        fixed=None,
+        sizes=None,
         encoder=encoder,
         source=source,
         columns=columns,
@@ -123,7 +129,7 @@ def _fit(
     check: Callable[[], None],
 ) -> _Fitted:
     options, drafts = plan.options, _completed(table, plan, limits, check)
-    source = _read(table, drafts, check)
+    source = _read(table, drafts, plan.layout, check)
     rows, filled = _survey(source, plan, check)
     if weights is not None:
         rows &= weights > 0
@@ -147,7 +153,7 @@ def _fit(
         cosine=options.metric == "cosine",
         single=_is_single(table, inputs, plan),
         id_column=options.id_column,
-        layout=table.layout,
+        layout=plan.layout,
     )
     warnings = plan.warnings + notices.filled(filled)
     source = replace(source, steps=encoder.steps)
@@ -168,11 +174,13 @@ def _completed(
     return drafts
 
 
-def _read(table: Table, drafts: list[Input], check: Callable[[], None]) -> Source:
+def _read(table: Table, drafts: list[Input], layout: Layout, check: Callable[[], None]) -> Source:
+    if table.layout.percent != layout.percent:
+        table = match_percentages(table, layout, typical_numbers(drafts))
     steps, cells = steps_for(drafts), []
     for step in steps:
         check()
-        cells.append(step.read(table, table.layout))
+        cells.append(step.read(table, layout))
     return Source(table, steps, cells)
 
 
