@@ -1,19 +1,20 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from driftmeans.errors import InvalidData
+from driftmeans.errors import InvalidData, InvalidModel
 from driftmeans.model import Model
-from tests.pipeline import blobs, predict, records, run
+from tests.pipeline import blobs, predict, records, run, table
 
 
 def exported(model):
     return Model.model_validate(json.loads(model.model_dump_json()))
 
 
-@pytest.mark.parametrize("scale", ["none", "standard", "minmax", "robust"])
+@pytest.mark.parametrize("scale", ["auto", "none", "standard", "minmax", "robust"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_training_rows_get_the_jobs_labels_and_distances(scale, metric):
     rng = np.random.default_rng(0)
@@ -86,3 +87,39 @@ def test_a_damaged_export_is_refused(damage):
     document = run([[0], [1], [9]], k=2).model.model_dump()
     with pytest.raises(ValidationError):
         Model.model_validate(document | damage)
+
+
+def test_a_model_from_a_newer_version_is_refused_in_words():
+    document = run([[0], [1], [9]], k=2).model.model_dump() | {"version": 3, "novelty": 1}
+    with pytest.raises(InvalidModel, match=r"format 3.*newer"):
+        Model.model_validate_json(json.dumps(document))
+
+
+def test_top_gives_the_nearest_clusters_in_order():
+    model = run([[0], [0], [0], [10], [10], [30]], k=3).model
+    found = model.predict(table([[9], [None], [29]]), top=5)
+    assert found.nearest.tolist() == [[1, 0, 2], [-1, -1, -1], [2, 1, 0]]
+    assert found.nearest_distances[[0, 2]].tolist() == [[1, 9, 21], [1, 19, 29]]
+
+
+def test_a_value_that_taming_holds_back_is_still_an_outlier():
+    model = run(records(np.random.default_rng(0).exponential(size=(900, 1)), "a"), k=2).model
+    assert predict(model, records([[2], [1e6]], "a")).outliers.tolist() == [False, True]
+
+
+def test_predict_needs_no_memory_for_rows_times_categories():
+    values = [{"city": f"c{row % 2_000}"} for row in range(40_000)]
+    outcome = run(values[:2_000], k=2, categorical=["city"], scale="none", effort="fast")
+    rows = table(values)
+    tracemalloc.start()
+    found = outcome.model.predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.2 * 40_000 * 2_000 * 8
+    assert found.labels.tolist() == outcome.labels.tolist() * 20
+
+
+def test_a_row_number_in_an_error_counts_the_rows_before_this_batch():
+    model = run([[0], [1], [9]], k=2, missing="error").model
+    with pytest.raises(InvalidData, match="Row 102,"):
+        model.predict(table([[1], [None]]), first_row=100)

@@ -109,16 +109,23 @@ def test_a_model_fitted_to_refuse_gaps_refuses_them():
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("column", "change"),
     [
-        {"divisor": [1, 1, 1, 0]},
-        {"offset": [0]},
-        {"fill": [0, 0, 0, float("nan")]},
-        {"features": ["a", "b", "c", "d"]},
-        {"inputs": [{"name": "a", "kind": "category"}]},
-        {"layout": {"names": ["a"]}},
+        (0, {"divisor": 0}),
+        (0, {"fill": float("nan")}),
+        (0, {"curve": {"function": "log"}}),
+        (0, {"floor": 2, "ceiling": 1}),
+        (0, {"name": "b"}),
+        (0, {"kind": "sound"}),
+        (2, {"categories": ["red", "red"]}),
+        (2, {"shares": []}),
+        (2, {"shares": [1]}),
+        (None, {"columns": ["a"]}),
+        (None, {"layout": {"names": ["a"]}}),
     ],
 )
-def test_an_inconsistent_encoder_is_not_imported(encoder, change):
+def test_an_inconsistent_encoder_is_not_imported(encoder, column, change):
+    document = encoder.model_dump()
+    (document if column is None else document["inputs"][column]).update(change)
     with pytest.raises(ValidationError):
-        Encoder.model_validate(encoder.model_dump() | change)
+        Encoder.model_validate(document)
