@@ -97,6 +97,8 @@ class Model(BaseModel):
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
         k, width = len(self.clusters), len(self.encoder.dimensions)
+        if not all(column.dimensions for column in self.encoder.inputs):
+            raise ValueError("every input must be fitted")
         for name in ("names", "scaled_centroids", "means", "shares", "outlier_distances"):
             if (entries := getattr(self, name)) is not None and len(entries) != k:
                 raise ValueError(f"{name} must have one entry for each of the {k} clusters")

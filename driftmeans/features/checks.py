@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from driftmeans.errors import Notice
-from driftmeans.features.encoders import Ordered
+from driftmeans.features.encoders import Ordered, Text
 from driftmeans.features.encoders.base import ColumnEncoder, Flags
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.source import Source
@@ -90,7 +90,7 @@ class Checker:
 
     def _note(self, j: int, count: int, block: slice, flags: Flags) -> bool:
         part, checks = self._parts[j], self.checks
-        is_text = isinstance(part, Indicators | Ordered)
+        is_text = isinstance(part, Indicators | Ordered | Text)
         if self._cosine and not is_text:  # Only a row's direction counts.
             return False
         (checks.unseen if is_text else checks.far)[part.name] += count

@@ -31,6 +31,8 @@ def convert_centroids(
         if before == column:
             converted[:, span] = scaled[:, old_span]
             shared += dimensions
+        elif column.kind == "text" and getattr(before, "vectoriser", None) != column.vectoriser:
+            continue  # The dimensions of another vectoriser mean something else.
         elif len(dimensions) != len(column.features):
             shared += dimensions if theirs.keys() >= set(column.features) else []
         else:

@@ -27,7 +27,7 @@ def set_aside(reports: list[ColumnReport]) -> list[Notice]:
     aside = [f"{r.name!r} ({r.role})" for r in reports if r.role not in (*STEERING, "ignored")]
     message = (
         f"These columns did not steer the clustering: {names.listed(aside)}. To use one, name it "
-        "in `features`, or in `categorical` if it holds text."
+        "in `features`, or in `categorical` or `text` if it holds text."
     )
     return [Notice(code="columns-set-aside", message=message)] if aside else []
 

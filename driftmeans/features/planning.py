@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice, TooLarge
 from driftmeans.features import notices
 from driftmeans.features.encoder import Encoder
-from driftmeans.features.encoders import Input, MultiSelect, Number, Place
+from driftmeans.features.encoders import Input, MultiSelect, Number, Place, Text
 from driftmeans.features.encoders.indicators import MOST_VALUES, Indicators
 from driftmeans.features.magnitudes import (
     HEAVIEST_WEIGHT,
@@ -16,6 +17,7 @@ from driftmeans.features.magnitudes import (
 )
 from driftmeans.features.refusals import not_a_number, overflow, unwanted_gap
 from driftmeans.features.selection import Selection, select_inputs
+from driftmeans.features.text.planning import check_text, inferred_text
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays, Options
 from driftmeans.options.columns import Scale
@@ -66,6 +68,8 @@ def plan_columns(
     steering = [by_name[name] for name in selection.columns]
     layout = _layout(summary.layout, selection, earlier)
     _check_columns(selection, by_name, options, layout)
+    if selection.text:
+        check_text(selection.text, by_name, summary.rows, limits)
     sizes = [_size(column, by_name, scale) for column in selection.inputs]
     width = sum(sizes)
     if text := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
@@ -103,15 +107,22 @@ def _select(
     summary: TableSummary, options: Options, scale: Scale, arrays: Arrays, earlier: Encoder | None
 ) -> Selection:
     inherits = earlier is not None and options.scale == "auto"
-    options = options.model_copy(update={"scale": scale})
-    selection = select_inputs(summary, options, earlier, inherits, infer_text=scale == "auto")
+    select = partial(
+        select_inputs,
+        summary,
+        options.model_copy(update={"scale": scale}),
+        earlier,
+        inherits,
+        infer_free_text=options.scale == "auto",
+    )
+    selection = select(infer_text=scale == "auto")
     required = [column for column in selection.inputs if not column.optional]
     if arrays.init_centroids and 0 < len(required) < len(selection.inputs):
         # Centroids that have no values for inferred categories show that those are not wanted.
         by_name = {column.name: column for column in summary.columns}
         widths = (len(c.features) or by_name[c.name].distinct or 1 for c in required)
         if len(arrays.init_centroids[0]) == sum(widths):
-            return select_inputs(summary, options, earlier, inherits, infer_text=False)
+            return select(infer_text=False)
     return selection
 
 
@@ -139,6 +150,8 @@ def _reports(summary: TableSummary, selection: Selection) -> list[ColumnReport]:
 
 def _size(column: Input, by_name: dict[str, Column], scale: Scale) -> int:
     """How many dimensions an input has. A draft of a category may not know its values yet."""
+    if isinstance(column, Text):
+        return column.most_dimensions
     if column.dimensions:
         return len(column.dimensions)
     distinct = by_name[column.name].distinct or 1
@@ -146,6 +159,8 @@ def _size(column: Input, by_name: dict[str, Column], scale: Scale) -> int:
 
 
 def _size_is_exact(column: Input, by_name: dict[str, Column]) -> bool:
+    if isinstance(column, Text):
+        return bool(column.vectoriser)
     if isinstance(column, MultiSelect):
         return bool(column.shares)
     return bool(column.dimensions or by_name[column.name].distinct)
@@ -158,6 +173,8 @@ def _echo(
     place = next((column for column in selection.inputs if isinstance(column, Place)), None)
     inferred = {
         "features": selection.features,
+        "text": selection.text and selection.text.sources,
+        "text_model": selection.text and selection.text.text_model,
         "id_column": _best_id(_with_role("identifier", summary, selection), summary),
         "label_column": labels[0].name if labels else None,
         "latitude_column": place and place.latitude,
@@ -166,7 +183,8 @@ def _echo(
     }
     update = {name: value for name, value in inferred.items() if getattr(options, name) is None}
     # Any other scale would ask to fit the inherited inputs anew.
-    return options.model_copy(update=update | {"scale": "auto" if selection.inherited else scale})
+    inherits = selection.inherited and options.scale == "auto"
+    return options.model_copy(update=update | {"scale": "auto" if inherits else scale})
 
 
 def _layout(layout: Layout, selection: Selection, earlier: Encoder | None) -> Layout:
@@ -205,6 +223,9 @@ def _warnings(
         *summary.notices,
         *notices.set_aside([report for report in reports if report.name not in selection.asked]),
         *notices.inferred_categories([column.name for column in fitted if column.optional]),
+        *inferred_text(
+            [n for c in fitted if c.kind == "text" for n in c.columns if n not in selection.asked]
+        ),
         *notices.codes(steering),
         *notices.counters(unasked, summary),
     ]
@@ -239,8 +260,8 @@ def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
     found = names.listed(f"{report.name!r} ({report.role})" for report in reports)
     return InvalidData(
         f"No column of numbers or categories is left to cluster on. The columns are {found}. "
-        "Name the ones to use in `features` or `categorical`, or send `delimiter` if the file was "
-        "split wrongly."
+        "Name the ones to use in `features`, `categorical` or `text`, or send `delimiter` if the "
+        "file was split wrongly."
     )
 
 
@@ -248,6 +269,8 @@ def _check_columns(
     selection: Selection, by_name: dict[str, Column], options: Options, layout: Layout
 ) -> None:
     for chosen in selection.inputs:
+        if isinstance(chosen, Text):
+            continue
         for column in map(by_name.__getitem__, chosen.columns):
             if selection.verdicts[column.name][0] == "feature":
                 _check_feature(column)
@@ -267,7 +290,8 @@ def _check_feature(column: Column) -> None:
     if column.example and column.kind == "text":
         raise InvalidData(
             f"{column.example.quote(column.name)}, so the column is text, not numbers. Name it in "
-            "`categorical` to one-hot encode it, or leave it out with `ignore`."
+            "`categorical` to one-hot encode it or in `text` to cluster on its words, or leave it "
+            "out with `ignore`."
         )
     if column.maximum - column.minimum == math.inf:
         raise overflow(column.name, column.maximum)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from driftmeans.errors import InvalidData, InvalidOption, Notice
 from driftmeans.features import notices
 from driftmeans.features.encoder import BIG_CELLS, Encoder, typical_numbers, usable
-from driftmeans.features.encoders import Input, Number
+from driftmeans.features.encoders import Input, Number, Text
 from driftmeans.features.encoders.base import Flags, Members, Training, Values
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.magnitudes import largest_safe
@@ -19,6 +19,7 @@ from driftmeans.features.planning import ColumnPlan, check_centroids, check_enco
 from driftmeans.features.relatedness import lessen_unrelated
 from driftmeans.features.scaling import pooled_deviation
 from driftmeans.features.source import Source, steps_for
+from driftmeans.features.text.progress import OnProgress
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays
 from driftmeans.results.columns import ColumnReport
@@ -67,13 +68,21 @@ def prepare(
     *,
     overwrite: bool = False,
     check: Callable[[], None] = lambda: None,
+    on_progress: OnProgress = lambda fraction: None,
 ) -> Prepared:
-    """With `overwrite`, a big and wide matrix is scaled in place, which spoils `table.numbers`."""
+    """With `overwrite`, a big and wide matrix is scaled in place, which spoils `table.numbers`.
+
+    `on_progress` hears how much of the text is embedded."""
+
+    def on_text(fraction: float) -> None:
+        check()
+        on_progress(fraction)
+
     options = plan.options
     weights = _weights(table, options.weight_column, arrays)
     ids = table.cells(options.id_column) if options.id_column else None
     classes = _classes(table, options.label_column, arrays)
-    encoder, source, fitted, columns, warnings = _fit(table, plan, weights, limits, check)
+    encoder, source, fitted, columns, warnings = _fit(table, plan, weights, limits, check, on_text)
     check_centroids(arrays, len(encoder.features))
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
     overwrite = overwrite and len(table.names) > _WIDEST_KEPT_MATRIX
@@ -104,7 +113,7 @@ def describe_columns(
 ) -> tuple[list[ColumnReport], list[Notice]]:
     """What a job would say about the columns, without making its matrix."""
     weights = _weights(table, plan.options.weight_column, arrays)
-    fitted = _fit(table, plan, weights, limits, lambda: None)
+    fitted = _fit(table, plan, weights, limits, lambda: None, on_text=None)
     return fitted.columns, fitted.warnings
 
 
@@ -127,7 +136,9 @@ def _fit(
     weights: Values | None,
     limits: Limits,
     check: Callable[[], None],
+    on_text: OnProgress | None,
 ) -> _Fitted:
+    """Without `on_text`, text is not embedded, and its encoder stays a draft."""
     options, drafts = plan.options, _completed(table, plan, limits, check)
     source = _read(table, drafts, plan.layout, check)
     rows, filled = _survey(source, plan, check)
@@ -143,7 +154,12 @@ def _fit(
         check=check,
     )
     inputs = _fit_inputs(drafts, source, plan, training)
-    if plan.scale == "auto" and not plan.selection.inherited:
+    for step, cells in zip(source.steps, source.cells, strict=True):
+        if isinstance(step, Text) and on_text:
+            text = step.learn(cells, training, on_text)
+            inputs = [text if isinstance(column, Text) else column for column in inputs]
+    is_fitted = all(column.dimensions for column in inputs)
+    if plan.scale == "auto" and is_fitted and not plan.selection.inherited:
         inputs = lessen_unrelated(inputs, replace(source, steps=steps_for(inputs)), training)
     encoder = Encoder(
         inputs=inputs,
@@ -230,7 +246,9 @@ def _fit_inputs(
 def _is_single(table: Table, inputs: list[Input], plan: ColumnPlan) -> bool:
     """Whether the matrix is float32: as the data was, or to halve what many categories take."""
     big = table.rows * sum(len(column.dimensions) for column in inputs) > BIG_CELLS
-    if big and plan.scale == "auto" and any(isinstance(c, Indicators) for c in inputs):
+    if all(isinstance(column, Text) for column in inputs):
+        return True
+    if big and plan.scale == "auto" and any(isinstance(c, Indicators | Text) for c in inputs):
         return True
     has_dates = any(column.kind == "date" for column in inputs)
     return table.numbers.dtype == np.float32 and not has_dates and (big or table.layout.is_matrix)

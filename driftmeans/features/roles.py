@@ -8,6 +8,8 @@ import numpy as np
 
 from driftmeans.errors import InvalidOption
 from driftmeans.features.encoders import Category, Input, MultiSelect, Ordered
+from driftmeans.features.groups import find_shared_scales
+from driftmeans.features.text.free_text import main_text
 from driftmeans.options import Options
 from driftmeans.results.columns import Role
 from driftmeans.tables import names
@@ -33,6 +35,7 @@ _SEGMENT = re.compile(r"segment( (name|label))?")
 _OPTION_ROLES: dict[str, Role] = {
     "features": "feature",
     "categorical": "categorical",
+    "text": "feature",
     "latitude_column": "feature",
     "longitude_column": "feature",
     "ignore": "ignored",
@@ -43,6 +46,7 @@ _OPTION_ROLES: dict[str, Role] = {
 # An option may repeat a column from this earlier one, since it only says more about it.
 _COMPATIBLE = {
     "categorical": "features",
+    "text": "features",
     "latitude_column": "features",
     "longitude_column": "features",
     "id_column": "ignore",
@@ -85,11 +89,43 @@ def columns_named(option: str, name: str, layout: Layout) -> list[str]:
     )
 
 
+def free_text_columns(
+    summary: TableSummary,
+    options: Options,
+    asked: dict[str, Verdict],
+    before: Mapping[str, Input],
+    *,
+    infer: bool,
+) -> dict[str, Verdict]:
+    """The columns to cluster as free text: those named, matched, or the table's main content."""
+    if options.text is not None:
+        return {name: asked[name] for name in options.text}
+    if before:
+        matched = (name for name, column in before.items() if column.kind == "text")
+        free = (name for name in matched if name not in asked or asked[name][0] == "feature")
+        return dict.fromkeys(free, ("feature", "`match` uses it"))
+    texts = [c for c in summary.columns if c.kind == "text" and c.name not in asked]
+    if not infer or not texts or options.features is not None:
+        return {}
+    verdicts = _inferred_roles(summary, options) | asked
+    numbers = [c for c in summary.columns if verdicts[c.name][0] == "feature" and c.kind != "text"]
+    is_embedded = any(
+        verdicts[names[0]][0] == "feature" for names in summary.layout.vectors.values()
+    )
+    if is_embedded or find_shared_scales([c for c in numbers if not c.whole]):
+        return {}
+    texts = [c for c in texts if verdicts[c.name][0] in ("text", "identifier", "feature")]
+    categories = [c for c in texts if verdicts[c.name][0] == "text" and _text_draft(c, summary)]
+    found = main_text(texts, numbers + categories, summary.rows)
+    return dict.fromkeys(found, ("feature", "free text is the table's main content"))
+
+
 def assign_roles(
     summary: TableSummary,
     options: Options,
     asked: dict[str, Verdict],
     before: Mapping[str, Input],
+    free_text: dict[str, Verdict],
     *,
     infer_text: bool,
 ) -> tuple[dict[str, Verdict], dict[str, Input]]:
@@ -97,19 +133,21 @@ def assign_roles(
 
     `before` holds the inputs of the model that is matched, by column."""
     verdicts = _inferred_roles(summary, options)
-    if options.features is not None or before:
-        why = (
-            "not named in `features`" if options.features is not None else "`match` does not use it"
-        )
+    if options.features is not None or before or free_text:
+        is_matched = before and options.features is None
+        why = "`match` does not use it" if is_matched else "not named in `features`"
         unasked: Verdict = ("ignored", why)
         verdicts |= {name: unasked for name, (role, _) in verdicts.items() if role == "feature"}
         infer_text = False
     if options.features is None:
-        verdicts |= dict.fromkeys(before, ("feature", "`match` uses it"))
-    verdicts |= asked
+        matched = (name for name, column in before.items() if column.kind != "text")
+        verdicts |= dict.fromkeys(matched, ("feature", "`match` uses it"))
+    verdicts |= asked | free_text
     recognised: dict[str, Input] = {}
     for column in summary.columns:
         name, (role, why) = column.name, verdicts[column.name]
+        if name in free_text:
+            continue
         was_text = name in before and before[name].kind in _TEXT_KIND_NAMES
         is_wanted = role == "feature" and (was_text or options.scale == "auto")
         if is_wanted and was_text:

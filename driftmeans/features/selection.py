@@ -7,10 +7,11 @@ from typing import Any
 from driftmeans.errors import InvalidData, InvalidOption
 from driftmeans.features import groups, roles
 from driftmeans.features.encoder import Encoder
-from driftmeans.features.encoders import Category, Date, Input, Number, Place, Vector
+from driftmeans.features.encoders import Category, Date, Input, Number, Place, Text, Vector
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.encoders.place import LATITUDES, LONGITUDES
 from driftmeans.features.refusals import not_degrees
+from driftmeans.features.text.planning import text_input
 from driftmeans.options import Options
 from driftmeans.tables import names
 from driftmeans.tables.schema import Column, TableSummary
@@ -26,6 +27,10 @@ class Selection:
     inherited: set[str]  # The inputs that come fitted, from the model that is matched.
     shared_scales: list[list[str]]
 
+    @property
+    def text(self) -> Text | None:
+        return next((column for column in self.inputs if isinstance(column, Text)), None)
+
 
 def select_inputs(
     summary: TableSummary,
@@ -34,15 +39,19 @@ def select_inputs(
     inherits: bool,
     *,
     infer_text: bool,
+    infer_free_text: bool,
 ) -> Selection:
     """`options.scale` is `auto` only where the service decides how columns count. `earlier` gives
     the columns where `features` does not and, with `inherits`, their fitted encoders."""
     by_name = {column.name: column for column in summary.columns}
     before = _still_present(earlier, by_name)
     asked = roles.asked_roles(summary, options)
+    free_text = roles.free_text_columns(summary, options, asked, before, infer=infer_free_text)
     verdicts, recognised = roles.assign_roles(
-        summary, options, asked, before, infer_text=infer_text
+        summary, options, asked, before, free_text, infer_text=infer_text
     )
+    if text := text_input(list(free_text), options.text_model, before):
+        recognised |= dict.fromkeys(text.sources, text)
     places = _places(summary, options, verdicts, before)
     verdicts |= {
         name: ("feature", "it is part of a place")
@@ -57,6 +66,8 @@ def select_inputs(
     for name in columns:
         draft = joint.get(name) or recognised.get(name) or _draft(by_name[name], verdicts, options)
         kept = _inheritable(name, draft, before, options) if inherits else None
+        if isinstance(draft, Text):  # No scale gives it another vectoriser.
+            kept = draft if draft.vectoriser else None
         if kept is not None:
             inherited.add(kept.name)
         chosen = kept or draft
@@ -68,6 +79,7 @@ def select_inputs(
     drafts = [
         _shared(c) if c.name in sharing or _is_joint(c, inherited, options) else c for c in drafts
     ]
+    listed = [name for name in listed if name not in free_text]
     return Selection(verdicts, set(asked), listed, columns, drafts, inherited, shared)
 
 
@@ -186,7 +198,7 @@ def _inheritable(
     in_parts = isinstance(draft, Vector) and all(
         isinstance(before.get(entry), Number) for entry in draft.columns
     )
-    if earlier.columns != draft.columns and not in_parts:
+    if isinstance(earlier, Text) or (earlier.columns != draft.columns and not in_parts):
         return None
     if name in (options.categorical or ()) and not isinstance(earlier, Indicators):
         return None

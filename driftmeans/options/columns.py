@@ -22,6 +22,16 @@ class ColumnOptions(OptionGroup):
     )
     ignore: list[str] | None = Field(None, description="Columns to leave out.")
     categorical: list[str] | None = Field(None, description="Columns to one-hot encode.")
+    text: list[str] | None = Field(
+        None,
+        description="Columns of free text to cluster on, beside only what other options name. "
+        "Inferred when free text is the table's main content.",
+    )
+    text_model: str | None = Field(
+        None,
+        description="`words`, or a sentence model that the service offers. The default is the "
+        "first that it offers, or else `words`.",
+    )
     log: list[str] | None = Field(None, description="Columns to put on a logarithmic scale.")
     column_weights: dict[str, ColumnWeight] | None = Field(
         None, description='`{"income": 2}` makes that column count twice in squared distances.'

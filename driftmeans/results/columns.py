@@ -29,7 +29,7 @@ class ColumnReport(BaseModel):
     kind: str | None = Field(
         default=None,
         description="Of a column that steers: `number`, `date`, `category`, `ordered`, "
-        "`multi_select`, `place` or `vector`.",
+        "`multi_select`, `place`, `text` or `vector`.",
     )
     encoding: str | None = Field(default=None, description="What was done to it, in words.")
     filled: int = Field(default=0, description="Missing cells that were filled with the mean.")

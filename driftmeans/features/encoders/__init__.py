@@ -10,10 +10,22 @@ from driftmeans.features.encoders.multi_select import MultiSelect
 from driftmeans.features.encoders.number import Number
 from driftmeans.features.encoders.ordered import Ordered
 from driftmeans.features.encoders.place import Place
+from driftmeans.features.encoders.text import Text
 from driftmeans.features.encoders.vector import Vector
 
-__all__ = ["Category", "Date", "Input", "MultiSelect", "Number", "Ordered", "Place", "Vector"]
+__all__ = [
+    "Category",
+    "Date",
+    "Input",
+    "MultiSelect",
+    "Number",
+    "Ordered",
+    "Place",
+    "Text",
+    "Vector",
+]
 
 Input = Annotated[
-    Number | Date | Category | Ordered | MultiSelect | Place | Vector, Field(discriminator="kind")
+    Number | Date | Category | Ordered | MultiSelect | Place | Text | Vector,
+    Field(discriminator="kind"),
 ]
