@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 from scipy.spatial.distance import cdist
 
 from driftmeans.errors import InvalidModel, Notice
@@ -51,6 +51,7 @@ class _Arrays:
     clusters: NDArray[np.int32]
     centroids: Values
     outlier_distances: Values
+    prices: Values | None
 
 
 class Model(BaseModel):
@@ -75,6 +76,15 @@ class Model(BaseModel):
         description="A row farther than this from its centroid is flagged."
     )
     next_cluster: Number = Field(description="Every lower number is in use or retired.")
+    prices: list[Annotated[float, Field(gt=-1e307, lt=1e307)]] | None = Field(
+        default=None,
+        description="From size limits: a row joins the cluster with the least squared distance "
+        "+ price.",
+    )
+    mean_weight: PositiveFloat | None = Field(
+        default=None,
+        description="If set, a row that has a weight pays price × mean_weight ÷ its weight.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -99,7 +109,7 @@ class Model(BaseModel):
         k, width = len(self.clusters), len(self.encoder.dimensions)
         if not all(column.dimensions for column in self.encoder.inputs):
             raise ValueError("every input must be fitted")
-        for name in ("names", "scaled_centroids", "means", "shares", "outlier_distances"):
+        for name in ("names", "scaled_centroids", "means", "shares", "outlier_distances", "prices"):
             if (entries := getattr(self, name)) is not None and len(entries) != k:
                 raise ValueError(f"{name} must have one entry for each of the {k} clusters")
         if any(len(centroid) != width for centroid in self.scaled_centroids):
@@ -120,6 +130,7 @@ class Model(BaseModel):
             clusters=np.array(self.clusters, np.int32),
             centroids=np.array(self.scaled_centroids),
             outlier_distances=np.array(self.outlier_distances),
+            prices=np.array(self.prices) if self.prices and any(self.prices) else None,
         )
 
     @property
@@ -154,20 +165,36 @@ class Model(BaseModel):
             nearest=np.full((count, top), -1, np.int32) if top else None,
             nearest_distances=np.full((count, top), np.nan) if top else None,
         )
+        weights = self._relative_weights(source.table)
         size = max(1, _CHUNK_CELLS // max(len(encoder.dimensions), top and len(self.clusters)))
         for start in range(0, count, size):
             chunk = slice(start, min(start + size, count))
             rows, kept = encoder.encode(source, chunk, on_gaps=checker.count_gaps)
-            self._label(rows, chunk if kept is None else start + kept, found)
+            places = chunk if kept is None else start + kept
+            self._label(rows, None if weights is None else weights[places], places, found)
             found.outliers[chunk] |= checker.count_unfamiliar(chunk) & (found.labels[chunk] >= 0)
         return found
 
-    def _label(self, rows: Floats, places: slice | NDArray[np.intp], found: Prediction) -> None:
+    def _relative_weights(self, table: Table) -> Values | None:
+        """Only prices depend on weights. A row with no usable weight counts as an average one."""
+        position = table.positions.get(self.encoder.weight_column or "")
+        if self.mean_weight is None or position is None:
+            return None
+        weights = table.numbers[:, position].astype(np.float64) / self.mean_weight
+        return np.where(np.isfinite(weights) & (weights >= 0), weights, 1.0)
+
+    def _label(
+        self,
+        rows: Floats,
+        weights: Values | None,
+        places: slice | NDArray[np.intp],
+        found: Prediction,
+    ) -> None:
         """Write the results for some encoded rows into their places."""
         if not len(rows):
             return
         arrays = self.arrays
-        entries, squared = nearest.assign(rows, arrays.centroids)
+        entries, squared = nearest.assign(rows, arrays.centroids, None, arrays.prices, weights)
         distances = np.sqrt(squared)
         found.labels[places], found.distances[places] = arrays.clusters[entries], distances
         found.outliers[places] = distances > arrays.outlier_distances[entries]
@@ -183,7 +210,7 @@ class Model(BaseModel):
 def _rank(
     rows: Floats, centroids: Values, own: NDArray[np.int32], top: int
 ) -> tuple[NDArray[np.intp], Values]:
-    """Each row's own centroid, then the next nearest, with their distances."""
+    """Each row's own centroid, then the others from the nearest, with their distances."""
     distances = cdist(rows, centroids)
     distances[np.arange(len(rows)), own] = -1
     ranked = np.argsort(distances, axis=1, kind="stable")[:, :top]

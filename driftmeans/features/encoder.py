@@ -46,6 +46,7 @@ class Encoder(BaseModel):
     cosine: bool
     single: bool = Field(description="Whether scaled rows are rounded to float32.")
     id_column: str | None
+    weight_column: str | None = None
     layout: Layout
 
     @model_validator(mode="after")

@@ -1,21 +1,16 @@
-"""Settle a job's columns from the summary alone, and refuse at once what cannot work."""
+"""Settle a job's columns from the summary alone, so that it can be done at submission."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
-from driftmeans.errors import InvalidData, InvalidOption, Notice, TooLarge
-from driftmeans.features import notices
+from driftmeans.errors import InvalidData, Notice
+from driftmeans.features import notices, validation
 from driftmeans.features.encoder import Encoder
 from driftmeans.features.encoders import Input, MultiSelect, Number, Place, Text
 from driftmeans.features.encoders.indicators import MOST_VALUES, Indicators
 from driftmeans.features.magnitudes import (
-    HEAVIEST_WEIGHT,
-    LIGHTEST_WEIGHT,
     largest_safe,
-    unit_for_tiny,
 )
-from driftmeans.features.refusals import not_a_number, overflow, unwanted_gap
 from driftmeans.features.selection import Selection, select_inputs
 from driftmeans.features.text.planning import check_text, inferred_text
 from driftmeans.limits import Limits
@@ -23,7 +18,6 @@ from driftmeans.options import Arrays, Options
 from driftmeans.options.columns import Scale
 from driftmeans.results.columns import ColumnReport, Role
 from driftmeans.tables import names
-from driftmeans.tables.dates import check_dates
 from driftmeans.tables.echo import echoed_options
 from driftmeans.tables.schema import Column, Layout, TableSummary
 
@@ -67,22 +61,26 @@ def plan_columns(
     by_name = {column.name: column for column in summary.columns}
     steering = [by_name[name] for name in selection.columns]
     layout = _layout(summary.layout, selection, earlier)
-    _check_columns(selection, by_name, options, layout)
+    validation.check_columns(selection, by_name, options, layout)
     if selection.text:
         check_text(selection.text, by_name, summary.rows, limits)
     sizes = [_size(column, by_name, scale) for column in selection.inputs]
     width = sum(sizes)
     if text := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
-        check_encoded_size(summary.rows, width, text, limits)
-    _check_arrays(summary.rows, options, arrays)
+        validation.check_encoded_size(summary.rows, width, text, limits)
+    validation.check_arrays(summary.rows, options, arrays)
     if all(_size_is_exact(column, by_name) for column in selection.inputs):
         places = sum(isinstance(column, Place) for column in selection.inputs)
-        check_centroids(arrays, width - places)
-    weight = _total_weight(summary.rows, _with_role("weight", summary, selection), arrays)
-    _check_k(summary.rows, steering, options, arrays, limits)
+        validation.check_centroids(arrays, width - places, selection.columns)
+    weight = validation.total_weight(summary.rows, _with_role("weight", summary, selection), arrays)
+    if options.size_column is not None:
+        validation.check_amounts(by_name[options.size_column], "size")
+    validation.check_k(summary.rows, steering, options, arrays, limits)
     tiny_units = {}
     if scale == "none" and options.metric == "euclidean":
-        tiny_units = _check_unscaled(selection, by_name, options, largest_safe(width, weight))
+        tiny_units = validation.check_unscaled(
+            selection, by_name, options, largest_safe(width, weight)
+        )
 
     return ColumnPlan(
         options=_echo(summary, options, arrays, selection, scale),
@@ -117,11 +115,12 @@ def _select(
     )
     selection = select(infer_text=scale == "auto")
     required = [column for column in selection.inputs if not column.optional]
-    if arrays.init_centroids and 0 < len(required) < len(selection.inputs):
+    given = arrays.init_centroids or arrays.fixed_centroids
+    if given and 0 < len(required) < len(selection.inputs):
         # Centroids that have no values for inferred categories show that those are not wanted.
         by_name = {column.name: column for column in summary.columns}
         widths = (len(c.features) or by_name[c.name].distinct or 1 for c in required)
-        if len(arrays.init_centroids[0]) == sum(widths):
+        if len(given[0]) == sum(widths):
             return select(infer_text=False)
     return selection
 
@@ -193,7 +192,7 @@ def _layout(layout: Layout, selection: Selection, earlier: Encoder | None) -> La
         return layout
     other_scale = selection.inherited.difference(earlier.layout.percent)
     orders = {n: first for n, first in earlier.layout.day_first.items() if n in selection.columns}
-    percent = {name: how for name, how in layout.percent.items() if name not in other_scale}
+    percent = [name for name in layout.percent if name not in other_scale]
     return layout.model_copy(update={"day_first": orders | layout.day_first, "percent": percent})
 
 
@@ -263,126 +262,3 @@ def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
         "Name the ones to use in `features`, `categorical` or `text`, or send `delimiter` if the "
         "file was split wrongly."
     )
-
-
-def _check_columns(
-    selection: Selection, by_name: dict[str, Column], options: Options, layout: Layout
-) -> None:
-    for chosen in selection.inputs:
-        if isinstance(chosen, Text):
-            continue
-        for column in map(by_name.__getitem__, chosen.columns):
-            if selection.verdicts[column.name][0] == "feature":
-                _check_feature(column)
-            if chosen.kind == "date" and column.name not in layout.day_first:
-                check_dates(column)
-            if column.kind == "empty" and chosen.name not in selection.inherited:
-                raise InvalidData(
-                    f"Column {column.name!r} has no values. Leave it out with `ignore`."
-                )
-            if column.first_missing and options.missing == "error":
-                raise unwanted_gap(column.name, column.first_missing)
-
-
-def _check_feature(column: Column) -> None:
-    if column.stray:
-        raise not_a_number(column.name, column.stray)
-    if column.example and column.kind == "text":
-        raise InvalidData(
-            f"{column.example.quote(column.name)}, so the column is text, not numbers. Name it in "
-            "`categorical` to one-hot encode it or in `text` to cluster on its words, or leave it "
-            "out with `ignore`."
-        )
-    if column.maximum - column.minimum == math.inf:
-        raise overflow(column.name, column.maximum)
-
-
-def check_encoded_size(rows: int, width: int, categorical: list[str], limits: Limits) -> None:
-    if width > limits.max_columns or rows * width * 8 > limits.max_expanded_bytes:
-        raise TooLarge(
-            f"One-hot encoding {names.listed(map(repr, categorical))} makes {width:,} columns of "
-            f"{rows:,} rows. The limits are {limits.max_columns:,} columns and "
-            f"{limits.max_expanded_bytes.human_readable()}. Keep `categorical` to columns with "
-            "few distinct values."
-        )
-
-
-def _check_arrays(rows: int, options: Options, arrays: Arrays) -> None:
-    for array, column in (("weights", "weight_column"), ("true_labels", "label_column")):
-        values = getattr(arrays, array)
-        if values is not None and getattr(options, column):
-            raise InvalidOption(f"Send `{array}` or `{column}`, not both.")
-        if values is not None and len(values) != rows:
-            raise InvalidOption(
-                f"`{array}` has {len(values):,} entries, but the data has {rows:,} rows."
-            )
-    if (start := arrays.init_centroids) is None:
-        return
-    if not start or options.k not in ("auto", len(start)):
-        raise InvalidOption(f"`init_centroids` has {len(start)} centroids, but k is {options.k}.")
-
-
-def check_centroids(arrays: Arrays, width: int) -> None:
-    if any(len(centroid) != width for centroid in arrays.init_centroids or ()):
-        raise InvalidOption(f"Each of `init_centroids` needs {width} values, one for each feature.")
-
-
-def _check_k(
-    rows: int, inputs: list[Column], options: Options, arrays: Arrays, limits: Limits
-) -> None:
-    name, k = ("k_max", options.k_max or options.k_min) if options.k == "auto" else ("k", options.k)
-    if k > limits.max_k:
-        raise InvalidOption(f"`{name}` is {k:,}, above the limit of {limits.max_k:,}.")
-    if options.k == "auto":
-        return
-    if k > rows:
-        raise InvalidData(f"k is {k:,}, but the data has only {rows:,} rows. Lower k.")
-    if arrays.weights and k > (fitted := rows - arrays.weights.count(0)):
-        raise InvalidData(f"k is {k:,}, but only {fitted:,} rows have a weight above 0. Lower k.")
-    combinations = 1
-    for column in inputs:
-        values = (column.distinct or rows) + (column.missing > 0 and options.missing == "mean")
-        combinations = min(rows, combinations * values)
-    if k > combinations:
-        raise InvalidData(
-            f"k is {k:,}, but the data has at most {combinations:,} distinct rows. Lower k."
-        )
-
-
-def _total_weight(rows: int, columns: list[Column], arrays: Arrays) -> float:
-    """An upper bound on the sum of the weights."""
-    heaviest = max(arrays.weights) if arrays.weights else 1.0
-    for column in columns:
-        if column.stray:
-            raise not_a_number(column.name, column.stray)
-        if column.kind != "number" or column.minimum < 0:
-            raise InvalidData(f"The weights in {column.name!r} must be numbers, and not negative.")
-        if column.first_missing:
-            raise InvalidData(
-                f"Row {column.first_missing}, column {column.name!r} has no weight. Give it one; "
-                "0 labels the row without fitting it."
-            )
-        heaviest = column.maximum
-    if heaviest == 0:
-        raise InvalidData("Every weight is 0, so there is no row to fit.")
-    if not LIGHTEST_WEIGHT < heaviest < HEAVIEST_WEIGHT:
-        raise InvalidData(f"Weights of size {heaviest:g} overflow or vanish in sums. Rescale them.")
-    return rows * max(heaviest, 1)
-
-
-def _check_unscaled(
-    selection: Selection, by_name: dict[str, Column], options: Options, bound: float
-) -> dict[str, float]:
-    """Refuse numbers that are too large to square, and find divisors for those too small."""
-    settled = {*selection.inherited, *(options.log or ())}
-    parts = [part for c in selection.inputs if c.name not in settled for part in c.parts]
-    numbers = [by_name[part.name] for part in parts if isinstance(part, Number)]
-    for column in numbers:
-        if abs(value := max(column.minimum, column.maximum, key=abs)) > bound:
-            raise overflow(column.name, value)
-    if len(numbers) < len(selection.columns):
-        return {}
-    # One power of two for all that vary: dividing by it is exact, and keeps the shape.
-    spreads = {column.name: column.maximum - column.minimum for column in numbers}
-    unit = unit_for_tiny(max(spreads.values()))
-    return {name: unit for name, spread in spreads.items() if spread} if unit else {}

@@ -15,11 +15,12 @@ from driftmeans.features.encoders import Input, Number, Text
 from driftmeans.features.encoders.base import Flags, Members, Training, Values
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.magnitudes import largest_safe
-from driftmeans.features.planning import ColumnPlan, check_centroids, check_encoded_size
+from driftmeans.features.planning import ColumnPlan
 from driftmeans.features.relatedness import lessen_unrelated
 from driftmeans.features.scaling import pooled_deviation
 from driftmeans.features.source import Source, steps_for
 from driftmeans.features.text.progress import OnProgress
+from driftmeans.features.validation import check_centroids, check_encoded_size
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays
 from driftmeans.results.columns import ColumnReport
@@ -40,6 +41,7 @@ class Prepared:
     ids: pl.Series | None  # For the table's rows.
     start: Values | None  # `init_centroids` in the scaled space.
     fixed: Values | None  # `fixed_centroids` in the scaled space.
+    fixed_as_given: list[list[float]]
     sizes: Values | None  # `size_column`, for `rows`.
     encoder: Encoder
     source: Source
@@ -49,7 +51,10 @@ class Prepared:
     def cluster_means(self, labels: NDArray[np.integer], centroids: Values) -> Values:
         """The scaled centroids in the data's units. `labels` has an entry for each of `rows`."""
         members = Members(labels, self.weights, self.kept)
-        return self.encoder.cluster_means(self.source, members, centroids)
+        means = self.encoder.cluster_means(self.source, members, centroids)
+        if self.fixed_as_given:
+            means[: len(self.fixed_as_given)] = self.fixed_as_given
+        return means
 
 
 class _Fitted(NamedTuple):
@@ -80,10 +85,11 @@ def prepare(
 
     options = plan.options
     weights = _weights(table, options.weight_column, arrays)
+    sizes = _numbers(table, options.size_column) if options.size_column else None
     ids = table.cells(options.id_column) if options.id_column else None
     classes = _classes(table, options.label_column, arrays)
     encoder, source, fitted, columns, warnings = _fit(table, plan, weights, limits, check, on_text)
-    check_centroids(arrays, len(encoder.features))
+    check_centroids(arrays, len(encoder.features), encoder.columns)
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
     overwrite = overwrite and len(table.names) > _WIDEST_KEPT_MATRIX
     rows, kept = encoder.encode(source, overwrite=overwrite, weight=weight, check=check)
@@ -98,9 +104,10 @@ def prepare(
         weights=weights,
         classes=classes,
         ids=ids,
-        start=_start(encoder, arrays, weight),
-        fixed=None,
-        sizes=None,
+        start=_scaled(encoder, arrays, "init_centroids", weight),
+        fixed=_scaled(encoder, arrays, "fixed_centroids", weight),
+        fixed_as_given=arrays.fixed_centroids or [],
+        sizes=sizes if sizes is None or kept is None else sizes[kept],
         encoder=encoder,
         source=source,
         columns=columns,
@@ -117,9 +124,13 @@ def describe_columns(
     return fitted.columns, fitted.warnings
 
 
+def _numbers(table: Table, column: str) -> Values:
+    return table.numbers[:, table.positions[column]].astype(np.float64)
+
+
 def _weights(table: Table, column: str | None, arrays: Arrays) -> Values | None:
     if column is not None:
-        return table.numbers[:, table.positions[column]].astype(np.float64)
+        return _numbers(table, column)
     return None if arrays.weights is None else np.array(arrays.weights, np.float64)
 
 
@@ -169,6 +180,7 @@ def _fit(
         cosine=options.metric == "cosine",
         single=_is_single(table, inputs, plan),
         id_column=options.id_column,
+        weight_column=options.weight_column,
         layout=plan.layout,
     )
     warnings = plan.warnings + notices.filled(filled)
@@ -263,13 +275,17 @@ def _reports(plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]) -> l
     return [c.model_copy(update=updates[c.name]) if c.name in updates else c for c in plan.columns]
 
 
-def _start(encoder: Encoder, arrays: Arrays, weight: float) -> Values | None:
-    if arrays.init_centroids is None:
+def _scaled(encoder: Encoder, arrays: Arrays, option: str, weight: float) -> Values | None:
+    """The centroids that an option gives, in the scaled space."""
+    if not (centroids := getattr(arrays, option)):
         return None
-    with np.errstate(over="ignore", invalid="ignore"):
-        start = encoder.to_scaled(arrays.init_centroids)
-    if not np.abs(start).max() <= largest_safe(start.shape[1], weight):
-        raise InvalidOption("`init_centroids` lie so far out that squared distances overflow.")
-    if encoder.cosine and not start.any(axis=1).all():
-        raise InvalidOption("With cosine, each of `init_centroids` needs a direction: one is 0.")
-    return start
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = encoder.to_scaled(centroids)
+    except InvalidData as problem:
+        raise InvalidOption(f"`{option}` holds a place that does not exist. {problem}") from None
+    if not np.abs(scaled).max() <= largest_safe(scaled.shape[1], weight):
+        raise InvalidOption(f"`{option}` lie so far out that squared distances overflow.")
+    if encoder.cosine and not scaled.any(axis=1).all():
+        raise InvalidOption(f"With cosine, each of `{option}` needs a direction: one is 0.")
+    return scaled

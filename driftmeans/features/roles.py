@@ -41,17 +41,14 @@ _OPTION_ROLES: dict[str, Role] = {
     "ignore": "ignored",
     "id_column": "identifier",
     "label_column": "label",
+    "size_column": "size",
     "weight_column": "weight",
 }
-# An option may repeat a column from this earlier one, since it only says more about it.
+# An option may repeat a column from these earlier ones, since it only says more about it.
 _COMPATIBLE = {
-    "categorical": "features",
-    "text": "features",
-    "latitude_column": "features",
-    "longitude_column": "features",
-    "id_column": "ignore",
-    "label_column": "ignore",
-    "weight_column": "ignore",
+    **dict.fromkeys(("categorical", "text", "latitude_column", "longitude_column"), ("features",)),
+    **dict.fromkeys(("id_column", "label_column", "size_column"), ("ignore",)),
+    "weight_column": ("ignore", "size_column"),
 }
 
 
@@ -66,7 +63,7 @@ def asked_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
                 raise InvalidOption(f"`{option}` names {given!r}, which holds lists of numbers.")
             for name in [given] if given in known else columns_named(option, given, summary.layout):
                 earlier = asked.get(name, option)
-                if earlier not in (option, _COMPATIBLE.get(option)):
+                if earlier not in (option, *_COMPATIBLE.get(option, ())):
                     raise InvalidOption(
                         f"Column {given!r} is named in both `{earlier}` and `{option}`. Choose one."
                     )

@@ -223,6 +223,8 @@ def _ends_in_hump(scores: Values) -> bool:
     # Between two neighbouring whole numbers there is always a valley.
     if (top - start) / 4 < steps[steps > 0].min():
         return False
-    peak, *valleys = _counts_along(scores, start, top, [1, 0.5, 0.625])
+    peak, *valleys = _counts_along(scores, start, top, [1, 0.5, 0.625, 0.75])
+    # A few values of a long tail can lie together by chance, and so need a wider valley.
+    valley = min(valleys[:2]) if peak >= 20 else valleys[0] + valleys[2] * (peak < 10)
     enough = max(min(5, count / 50), 2, count / 1000, len(far) / 3)
-    return bool(peak >= enough and peak > 4 * min(valleys))
+    return bool(peak >= enough and peak > 4 * valley)

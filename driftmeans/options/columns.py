@@ -41,6 +41,9 @@ class ColumnOptions(OptionGroup):
     id_column: str | None = Field(None, description="The column that identifies a row.")
     label_column: str | None = Field(None, description="True classes, used for scoring only.")
     weight_column: str | None = Field(None, description="The column of row weights.")
+    size_column: str | None = Field(
+        None, description="Size limits apply to sums of this column, and not to counts of rows."
+    )
     missing: MissingPolicy = Field(
         "mean",
         description="Fill a gap with the column's mean, leave the row unlabelled, or refuse.",

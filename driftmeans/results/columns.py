@@ -10,6 +10,7 @@ Role = Literal[
     "identifier",
     "label",
     "weight",
+    "size",
     "date",
     "text",
     "empty",

@@ -123,3 +123,14 @@ def test_a_row_number_in_an_error_counts_the_rows_before_this_batch():
     model = run([[0], [1], [9]], k=2, missing="error").model
     with pytest.raises(InvalidData, match="Row 102,"):
         model.predict(table([[1], [None]]), first_row=100)
+
+
+def test_prices_move_the_borders_and_weigh_less_on_a_heavy_row():
+    model = run(
+        records([[0, 1], [0, 1], [10, 1]], "a", "w"), k=2, scale="none", weight_column="w"
+    ).model
+    priced = Model.model_validate(model.model_dump() | {"prices": [40, 0], "mean_weight": 1})
+    assert predict(priced, records([[2.9], [3.1]], "a")).labels.tolist() == [0, 1]
+    found = priced.predict(table(records([[4, 1], [4, 4]], "a", "w")), top=2)
+    assert (found.labels.tolist(), found.distances.tolist()) == ([1, 0], [6, 4])
+    assert found.nearest.tolist() == [[1, 0], [0, 1]]

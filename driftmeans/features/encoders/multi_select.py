@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from driftmeans.features.encoders.base import Block, Flags, Training
 from driftmeans.features.encoders.indicators import MOST_REMEMBERED, Indicators, count_common
@@ -14,6 +15,7 @@ from driftmeans.tables.table import Table
 
 Separator = Literal[";", "|", "\n", ",", "、"]
 
+AROUND_LISTED = "[]\"' "  # Stripped from each choice of a bracketed cell.
 _ROWS_AT_ONCE = 2**17  # Split text takes several times the memory of its cells.
 
 
@@ -28,25 +30,38 @@ class MultiSelect(Indicators):
 
     kind: Literal["multi_select"] = "multi_select"
     separator: Separator
+    bracketed: bool = Field(
+        default=False, description='Whether cells are written as lists, like `["a", "b"]`.'
+    )
 
     @classmethod
     def recognise(cls, column: Column, rows: int) -> Self | None:
         """Answers are multi-select if they are different combinations of the same few choices."""
         values = [value for value, _ in column.common or ()]
-        for separator in get_args(Separator):
+        bracketed = all(value.startswith("[") for value in values)
+        for separator in "," if bracketed else get_args(Separator):
             if any(separator in value for value in values):
-                draft = cls(name=column.name, separator=separator, categories=[])
+                draft = cls(
+                    name=column.name, separator=separator, bracketed=bracketed, categories=[]
+                )
                 if choices := _combined_choices(list(map(draft.choices, values))):
                     return draft.model_copy(update={"categories": choices})
         return None
 
     def choices(self, cell: str) -> list[str]:
-        return [choice for part in cell.split(self.separator) if (choice := part.strip())]
+        parts = cell.split(self.separator)
+        return [choice for part in parts if (choice := part.strip(self._padding))]
+
+    @property
+    def _padding(self) -> str | None:
+        return AROUND_LISTED if self.bracketed else None
 
     def _split(self, text: pl.Series) -> pl.DataFrame:
         """A `row` and a `choice` for each tick."""
         lists = text.str.split(self.separator).alias("choice").to_frame().with_row_index("row")
-        ticks = lists.explode("choice").with_columns(pl.col("choice").str.strip_chars())
+        ticks = lists.explode("choice").with_columns(
+            pl.col("choice").str.strip_chars(self._padding)
+        )
         return ticks.filter(pl.col("choice") != "")
 
     def completed(self, table: Table, scale: Scale) -> Self:
@@ -107,5 +122,7 @@ def _combined_choices(answers: list[list[str]]) -> list[str]:
             place = "alone" if len(answer) == 1 else "later" if index else "first"
             places.setdefault(choice, set()).add(place)
     free = sum(len(found) > 1 for found in places.values())
-    is_combined = len(places) <= len(answers) + 1 and free >= max(2, len(places) / 3)
+    # In `Yes` and `Yes, often`, no part that follows another is a choice by itself.
+    follows = any("later" in found and len(found) > 1 for found in places.values())
+    is_combined = follows and len(places) <= len(answers) + 1 and free >= max(2, len(places) / 3)
     return list(places) if is_combined else []

@@ -48,11 +48,14 @@ class Place(ColumnEncoder):
     def read(self, table: Table, trained_on: Layout) -> Numbers:
         pair = [Number(name=n, codes=c) for n, c in zip(self.columns, self.codes, strict=True)]
         cells = Number.read_run(pair, table, trained_on)
-        for j, (low, high) in enumerate((LATITUDES, LONGITUDES)):
-            degrees = cells.take(slice(None), slice(j, j + 1)).ravel()
-            if (wrong := (degrees < low) | (degrees > high)).any():
-                raise not_degrees(self.columns[j], degrees[wrong.argmax()], low, high)
+        self._check_range(cells.take(slice(None), by_column=True))
         return cells
+
+    def _check_range(self, points: Values) -> None:
+        ranges = (LATITUDES, LONGITUDES)
+        for name, degrees, (low, high) in zip(self.columns, points.T, ranges, strict=True):
+            if (wrong := (degrees < low) | (degrees > high)).any():
+                raise not_degrees(name, degrees[wrong.argmax()], low, high)
 
     def fit(self, cells: Numbers, training: Training) -> list[Self]:
         degrees = cells.take(slice(None))[training.fitted]
@@ -89,6 +92,7 @@ class Place(ColumnEncoder):
         return np.asarray(km > (np.inf if self.reach is None else 3 * self.reach + 1e-6))
 
     def to_scaled(self, points: Values) -> Values:
+        self._check_range(points)
         return _offsets(points, self.centre) / (self.divisor / self.stretch)
 
     def to_data_units(self, points: Values) -> Values:

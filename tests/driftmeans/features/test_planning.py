@@ -21,6 +21,8 @@ ROWS = [[0, 1], [2, 3], [4, 5]]
         (ROWS, {"weights": [0, 0, 0]}, "Every weight is 0"),
         (ROWS, {"weights": [1, 0, 0], "k": 2}, "only 1 rows have a weight"),
         ("v,w\n1,1\n2,-1\n", {"weight_column": "w"}, "not negative"),
+        ("v,w\n1,1\n2,-1\n", {"size_column": "w"}, "sizes in 'w'.*not negative"),
+        ("v,w\n1,1\n2,\n", {"size_column": "w"}, "Row 2, column 'w' has no size"),
         ("v,w\n1,1\n2,\n", {"weight_column": "w"}, "Row 2, column 'w' has no weight"),
         ("v,day\n1,03/01/2024\n2,01/02/2024\n", {"features": ["day"]}, "ambiguous"),
     ],
@@ -38,6 +40,8 @@ def test_data_that_cannot_work_is_refused_at_submission(data, options, cause):
         ({"weights": [1, 1, 1], "weight_column": "x1"}, "not both"),
         ({"init_centroids": [[0, 1]], "k": 2}, "1 centroids, but k is 2"),
         ({"init_centroids": [[0], [1]]}, "needs 2 values"),
+        ({"fixed_centroids": [[0]]}, "`fixed_centroids` needs 2 values.*'x1', 'x2'"),
+        ({"fixed_centroids": ROWS, "k": 2}, "3 centroids, but k is 2"),
         ({"k_max": 900_000}, "above the limit"),
     ],
 )

@@ -141,3 +141,11 @@ def test_a_big_float32_matrix_goes_from_chunks_to_unit_rows_in_one_copy():
     assert peak < 1.25 * matrix.nbytes
     assert found.rows.dtype == np.float32
     assert np.array_equal(found.rows, found.encoder.transform(sent).rows)
+
+
+def test_sizes_are_no_feature_and_fixed_centroids_come_back_as_given():
+    data = records(lat=[10, None, 11, 50], lon=[5, 5, 6, 7], demand=[1, 2, 3, 4])
+    found = prepared(data, size_column="demand", fixed_centroids=[[50, 7]])
+    assert (found.encoder.features, found.sizes.tolist()) == (["lat", "lon"], [1, 3, 4])
+    assert found.fixed.tolist() == found.rows[2:].tolist()
+    assert found.cluster_means(np.array([1, 1, 0]), found.rows[[2, 0]])[0].tolist() == [50, 7]

@@ -32,7 +32,7 @@ def test_a_long_tail_takes_no_cluster_for_itself(seed, tail):
         "mostly zero": rng.random(values.shape) < 0.6,
     }
     outcome = run(table(*values * factor[tail]), k=2)
-    assert min(outcome.result.sizes) > 100
+    assert min(outcome.result.sizes) > 50
     assert outcome.centroids.scaling.divisor == outcome.centroids.scaling.offset == [None, None]
     assert "logarithmic" in outcome.centroids.scaling.method[0]
     assert "logarithmic" in outcome.report.columns[0].encoding

@@ -32,7 +32,7 @@ def test_a_table_of_nothing_but_categories_works():
     ],
 )
 def test_names_codes_and_sentences_are_no_categories(values, role):
-    assert roles(records(v=np.arange(300) % 7 / 2, about=values))["about"] == role
+    assert roles(records(v=np.arange(300) % 7 / 2, about=values), text=[])["about"] == role
 
 
 @pytest.mark.parametrize("named", [None, ["city"]])

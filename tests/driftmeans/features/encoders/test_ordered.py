@@ -8,8 +8,9 @@ ANSWERS = ["Strongly disagree", "Disagree", "Agree", "Strongly agree", "Don't kn
 
 @pytest.mark.parametrize("answers", [ANSWERS, ["1 - No", "2", "4", "5 - Yes", None] * 4])
 def test_answers_count_as_their_positions(answers):
-    expected = prepared(records(q=[1, 2, 4, 5, None] * 4, v=range(0, 60, 3)))
-    assert prepared(records(q=answers, v=range(0, 60, 3))).rows.tolist() == expected.rows.tolist()
+    expected = prepared(records(v=range(0, 60, 3), q=[1, 2, 4, 5, None] * 4))
+    found = prepared(records(q=answers, v=range(0, 60, 3)), features=["v", "q"])
+    assert found.rows.tolist() == expected.rows.tolist()
 
 
 def test_predict_knows_the_whole_scale_in_any_letter_case():
