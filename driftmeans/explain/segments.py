@@ -70,6 +70,8 @@ def describe_segments(
         names = topic_names(topics, names if mixed else None)
         descriptions = topic_descriptions(topics, descriptions if mixed else None)
     names = [name or f"Cluster {number}" for name, number in zip(names, listed, strict=True)]
+    for c in np.flatnonzero(groups.sizes == 0).tolist():
+        names[c], descriptions[c] = "Empty", "no rows"
     fallback = _by_size_and_spread(groups)
     descriptions = [text or fallback(c) for c, text in enumerate(descriptions)]
     return Segments(

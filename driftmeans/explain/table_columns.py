@@ -15,14 +15,14 @@ from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import Indices
 from driftmeans.results.columns import Role
 from driftmeans.tables.categories import MISSING, OTHER
-from driftmeans.tables.schema import Column
+from driftmeans.tables.schema import Column, Layout
 from driftmeans.tables.table import Table
 
 # The columns of a wider matrix are taken for an embedding's, which mean nothing one by one.
 WIDEST_DESCRIBED_MATRIX = 32
 _STEERING_ROLES = ("feature", "categorical")
 _SILENT_ROLES = ("empty", "note")
-_WITHHELD_ROLES = ("identifier", "label", "result", "weight")
+_WITHHELD_ROLES = ("identifier", "label", "result", "weight", "size")
 # Numbers in these roles are codes, not amounts.
 _CODED_ROLES = ("categorical", "identifier", "label", "result")
 _MOST_VALUES = 10_000  # the rarer values of a column go unnamed
@@ -62,7 +62,7 @@ def read_variables(
         if column.name in table.positions and not (is_coded and _has_few_values(column)):
             variable = _numbers(table, column, coordinates.get(column.name, "number"), steers)
         elif column.kind == "date" and not is_coded:
-            variable = _dates(table, column.name, None if steers else sampled)
+            variable = _dates(table, column.name, None if steers else sampled, encoder.layout)
         if variable is None:
             answers: object = encoders.get(column.name)
             if role in ("text", "ignored"):
@@ -101,14 +101,15 @@ def _numbers(table: Table, column: Column, kind: Kind, steers: bool) -> Variable
     return Variable(column.name, kind, steers, cells, _missing_codes(column), *facts)
 
 
-def _dates(table: Table, name: str, rows: Indices | None) -> Variable | None:
+def _dates(table: Table, name: str, rows: Indices | None, trained_on: Layout) -> Variable | None:
     """None where some cells are no dates, which only a column that did not steer can have."""
     if rows is None:
-        days = table.days(name)
+        days = table.days(name, trained_on)
     else:
         days = np.full(table.rows, np.nan)
         try:
-            days[rows] = replace(table, originals={name: table.cells(name).gather(rows)}).days(name)
+            part = replace(table, originals={name: table.cells(name).gather(rows)})
+            days[rows] = part.days(name, trained_on)
         except InvalidData:
             return None
     first, last = np.fmin.reduce(days), np.fmax.reduce(days)

@@ -14,7 +14,8 @@ WEAK, CLEAR = 0.25, 0.5
 # These warnings are about the reading and the columns. They are told beside the columns, and any
 # other warning is told at the top.
 _ABOUT_COLUMNS = (
-    *("columns-set-aside", "standardised", "rescaled", "encoded", "missing-filled"),
+    *("columns-set-aside", "standardised", "rescaled", "missing-filled"),
+    *("categories-inferred", "text-inferred"),
     *("missing-code", "possible-missing-code", "possible-identifier", "percent-scale"),
 )
 # The findings say these in their own words.
@@ -26,7 +27,7 @@ class Findings:
     separation: str | None
     is_weak: bool
     unstable: list[ClusterProfile]
-    has_stability: bool
+    all_stable: bool
     cautions: list[str]
     column_notes: list[str]
 
@@ -40,7 +41,7 @@ def find(report: Report, warnings: list[Notice]) -> Findings:
         unstable=[
             c for c in report.clusters if c.stability is not None and c.stability < UNRELIABLE
         ],
-        has_stability=any(cluster.stability is not None for cluster in report.clusters),
+        all_stable=all((cluster.stability or 0) >= STABLE for cluster in report.clusters),
         cautions=[message for code, message in told if code not in _ABOUT_COLUMNS],
         column_notes=[message for code, message in told if code in _ABOUT_COLUMNS],
     )

@@ -14,7 +14,7 @@ router = APIRouter(include_in_schema=False)
 
 SWAGGER_FILES = "/docs/assets"
 # The options that the start page takes along when it runs a job again with another k.
-_CARRIED_OPTIONS = (*ColumnOptions.model_fields, "metric", "objective", "effort", "seed")
+_CARRIED_OPTIONS = (*ColumnOptions.model_fields, "metric", "objective", "effort", "seed", "balance")
 _files = StaticFiles(packages=[("driftmeans.service.pages", "static")])
 
 

@@ -83,6 +83,7 @@ function askForKey(wasRefused) {
       sessionStorage.setItem(KEY_ITEM, byId("key").value.trim());
       byId("key").value = "";
       showKeyForm(false);
+      document.querySelector("#home:not([hidden]) h1")?.focus();
       pendingKey = null;
       resolve();
     };

@@ -16,6 +16,8 @@ const USES = {
   label_column: "True classes to compare with",
   weight_column: "The rows' weights",
 };
+// The warnings that only repeat what the table of columns says.
+const SHOWN_IN_TABLE = ["columns-set-aside", "categories-inferred", "standardised"];
 const FOR_ONE_COLUMN = ["id_column", "label_column", "weight_column"];
 
 const steers = (column) => ["feature", "categorical"].includes(column.role);
@@ -60,8 +62,7 @@ class Setup {
       if (steers(column) && !row?.select.value) this.#automatic.add(column.name);
       row?.show(column);
     }
-    // The table itself says which columns are set aside.
-    const notices = plan.warnings.filter(({ code }) => code !== "columns-set-aside");
+    const notices = plan.warnings.filter(({ code }) => !SHOWN_IN_TABLE.includes(code));
     byId("notices").replaceChildren(...notices.map((n) => element("li", {}, plain(n.message))));
   }
 
