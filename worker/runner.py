@@ -11,6 +11,7 @@ from redis import RedisError
 from rq.job import Job
 
 from driftmeans import pipeline
+from driftmeans.features.text import offered
 from driftmeans.kernels.control import Canceled
 from driftmeans.worker.attempt import claim, run_attempt
 from driftmeans.worker.store import Store
@@ -32,6 +33,7 @@ class Runner:
     def __init__(
         self, store: Store, *, worker_slot: str, on_stuck: Callable[[], object] = lambda: None
     ) -> None:
+        offered.offer(store.connection.settings.text_models)
         self._store = store
         self._worker_slot = worker_slot
         self._on_stuck = on_stuck

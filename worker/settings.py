@@ -2,6 +2,7 @@
 
 import base64
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote
@@ -67,6 +68,9 @@ class Settings(BaseSettings, Limits):
     lease_seconds: float = Field(8, ge=1)
     max_large_reads: PositiveInt = 2
 
+    # The sentence models that jobs may use, as Hugging Face names or folders.
+    text_models: CommaSeparated = []
+
     api_keys: CommaSeparated = Field([], repr=False)
     # Used if there are no `api_keys`. The first start writes a random key to it.
     api_key_file: Path | None = None
@@ -123,6 +127,13 @@ class Settings(BaseSettings, Limits):
         elif re.match(r"\w+://", text):
             raise ValueError("must be a folder, or an s3://BUCKET/PREFIX or file:///PATH URL")
         return SecretStr(str(Path(text).expanduser().resolve()))
+
+    @field_validator("text_models")
+    @classmethod
+    def _check_text_models(cls, models: list[str]) -> list[str]:
+        if set(models) - {"words"} and not find_spec("onnxruntime"):
+            raise ValueError("sentence models need the optional packages of driftmeans[text]")
+        return models
 
     @field_validator("api_keys")
     @classmethod

@@ -77,13 +77,14 @@ local function refuse(reason)
   return cjson.encode({refused = reason})
 end
 
+-- Some servers raise an error for a wrong number of arguments. Others do not check it, and crash
+-- if there are too few. So this starts with enough for any command that we use, and goes down.
 local function is_allowed(command, name)
-  -- Redis checks the number of arguments first, so try more until it accepts them.
-  local words = {command}
-  for _ = 0, 5 do
+  local words = {command, name, name, name, name, name, name}
+  while #words > 0 do
     local is_well_formed, allowed = pcall(redis.acl_check_cmd, unpack(words))
-    if is_well_formed and (#words > 1 or not allowed) then return allowed end
-    table.insert(words, name)
+    if is_well_formed then return allowed end
+    table.remove(words)
   end
   return true
 end
