@@ -59,7 +59,8 @@ def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
         if absent.isdisjoint(values) and values == set(map(str.strip, values)):
             return text
     text = text.str.strip_chars()
-    return text.set(text.is_in(absent), None)
+    is_absent = text.is_in(absent)
+    return text.set(is_absent, None) if is_absent.any() else text
 
 
 def count_values(text: pl.Series, most: int) -> tuple[dict[str, int], int]:
@@ -73,9 +74,21 @@ def count_values(text: pl.Series, most: int) -> tuple[dict[str, int], int]:
 
 def commonest(text: pl.Series, most: int) -> tuple[pl.DataFrame, int]:
     """Like `count_values`, but as a frame of `value` and `rows`."""
-    counts = text.drop_nulls().alias("value").value_counts(name="rows")
+    text = text.drop_nulls().alias("value")
+    if _rarely_repeats(text) and np.diff(np.sort(text.hash().to_numpy())).all():
+        return text.bottom_k(most).sort().to_frame().with_columns(rows=1), len(text)
+    counts = text.value_counts(name="rows")
     ranked = counts.lazy().sort("rows", "value", descending=[True, False])
     return ranked.head(most).collect(), len(counts)
+
+
+def spellings(cells: pl.Series) -> pl.Series:
+    """Every spelling in a column at least once. Testing these is quicker than testing each row."""
+    return cells if len(cells) <= _FEW or _rarely_repeats(cells) else cells.unique()
+
+
+def _rarely_repeats(text: pl.Series) -> bool:
+    return text.head(_FEW).n_unique() == _FEW
 
 
 def _code(value: str, known: dict[str, int]) -> int:
@@ -93,11 +106,11 @@ def _plain(value: str) -> str:
     return _TRUTH.get(value) or re.sub(_TRAILING_ZEROS, r"\1\2", value)
 
 
-def _distinct_names(spellings: list[str]) -> set[str]:
+def _distinct_names(spelled: list[str]) -> set[str]:
     """Plain spellings, unless that would merge two fractions, such as the versions 3.1 and 3.10."""
-    plain = list(map(_plain, spellings))
+    plain = list(map(_plain, spelled))
     merged = {name for name, count in Counter(plain).items() if count > 1 and "." in name}
-    return {was if name in merged else name for was, name in zip(spellings, plain, strict=True)}
+    return {was if name in merged else name for was, name in zip(spelled, plain, strict=True)}
 
 
 def _numbers_first(name: str) -> tuple[int, str]:

@@ -67,8 +67,11 @@ DATE_PATTERN = _without_names(
 )
 
 
-def holds_dates(text: pl.Series) -> bool:
-    """Whether most of these cells, which are stripped and not missing, are dates or times."""
+def holds_dates(text: pl.Series, values: pl.Series) -> bool:
+    """Whether most of the stripped cells in `text` are dates or times. `values` has each once."""
+    is_date = values.str.contains(DATE_PATTERN)
+    if is_date.all() or not is_date.any():
+        return is_date.any()
     return 2 * int(text.str.contains(DATE_PATTERN).sum()) > text.count()
 
 
@@ -91,6 +94,8 @@ def first_ambiguous(text: pl.Series) -> Cell | None:
     """The first cell that is another date with the day first than with the month first."""
     same = "|".join(f"0?{number}[-/.] ?0?{number}" for number in range(1, 13))
     either = text.str.contains(_without_names(f"^{_EITHER_ORDER}"))
+    if not either.any():
+        return None
     rows = (either & ~text.str.contains(f"^(?:{same})[-/.]")).arg_true()
     return Cell(row=rows[0] + 1, value=text[rows[0]][:100]) if len(rows) else None
 

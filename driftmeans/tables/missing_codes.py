@@ -63,7 +63,9 @@ def _survey_codes(numbers: Floats, columns: list[Column]) -> dict[int, list[floa
     ending_in_one = [
         position
         for position, column in enumerate(columns)
-        if column.whole and (column.minimum in _SURVEY_CODES or column.maximum in _SURVEY_CODES)
+        if column.whole
+        and (column.distinct or 0) <= _OLDEST_AGE + len(_SURVEY_CODES)
+        and not {column.minimum, column.maximum}.isdisjoint(_SURVEY_CODES)
     ]
     found = {at: _outside_the_answers(numbers[:, at]) for at in ending_in_one}
     # 9 is near enough to a scale from 1 to 5 to be a count. It takes several such columns.
@@ -106,6 +108,9 @@ def _round_extremes(column: Column) -> list[float]:
 
 
 def _weigh(position: int, values: Floats, value: float) -> _Candidate:
+    first = np.abs(values[:1000] - value)
+    if abs(value) > 9 and ((first > 0) & (first < abs(value) / 2)).any():
+        return _Candidate(position, value, 0, far=False, apart=False)  # The usual case, quickly.
     times = int(np.count_nonzero(values == value))
     rest = values[(values != value) & ~np.isnan(values)].astype(np.float64)
     if not len(rest):

@@ -12,32 +12,43 @@ from driftmeans.tables.table import Floats, Table
 
 
 def match_percentages(table: Table, trained_on: Layout, means: Mapping[str, float]) -> Table:
-    """Turn 12% from 12 into 0.12 in the columns where the training data held fractions.
+    """Make 12% either 12 or 0.12, whichever the training data held.
 
     `table` has the training data's names. `means` holds the training mean of each numeric input.
     """
-    names = [name for name in table.layout.percent if name in means]
-    names = [name for name in names if name not in trained_on.percent]
+    now, then = set(table.layout.percent), set(trained_on.percent)
+    # Only xlsx tells its cells' formats. From another workbook, 12% comes as 0.12.
+    names = sorted(means.keys() & (now ^ then if table.layout.sheet else now - then))
     if not names:
         return table
     numbers, notices = table.numbers.astype(np.float64), list(table.notices)
-    for name in names:
+    for name in filter(table.positions.__contains__, names):
         values = numbers[:, table.positions[name]]
         if trained_on.version == 1 and bool(trained_on.sheet) == bool(table.layout.sheet):
             # Version 1 took a workbook's cell as it is stored, and text as it is written.
-            as_fraction = bool(table.layout.sheet)
-        else:
-            as_fraction = _nearer_as_fraction(values, means[name])
+            values /= 100 if table.layout.sheet else 1
+        elif name in now:
+            as_fraction = _size(values) > 10 * abs(means[name])
+            values /= 100 if as_fraction else 1
             notices.append(_guessed(name, as_fraction))
-        values /= 100 if as_fraction else 1
+        elif 10 * _size(values) < abs(means[name]) and not (np.abs(values) > 1).any():
+            values *= 100
+            notices.append(_scaled_up(name))
     return replace(table, numbers=numbers, notices=notices, known_summary=None)
 
 
-def _nearer_as_fraction(values: Floats, training_mean: float) -> bool:
-    """The two scales are a hundred times apart, so the border lies at ten times the mean."""
+def _size(values: Floats) -> float:
+    """The mean's magnitude. The scales are a hundred times apart, so a factor of ten parts them."""
     present = values[np.isfinite(values)]
-    mean = math.fsum(present / max(1, len(present)))
-    return abs(mean) > 10 * abs(training_mean)
+    return abs(math.fsum(present / max(1, len(present))))
+
+
+def _scaled_up(name: str) -> Notice:
+    return Notice(
+        code="percent-scale",
+        message=f"Column {name!r} held percentages in training and holds fractions now, so 0.12 "
+        "was read as 12%. To be certain, format its cells as percentages and save it as xlsx.",
+    )
 
 
 def _guessed(name: str, as_fraction: bool) -> Notice:

@@ -36,6 +36,9 @@ class Layout(BaseModel):
     unnamed: list[str] = Field(default_factory=list, description="Blank in the header.")
     index: list[str] = Field(default_factory=list, description="What pandas saved as its index.")
     text: list[str] = Field(default_factory=list, description="Not read as numbers.")
+    spelled: list[str] = Field(
+        default_factory=list, description="Read as numbers, but kept as text too, such as 3.10."
+    )
     is_matrix: bool = False
     header: bool = True
     delimiter: str | None = None
@@ -72,7 +75,7 @@ class Layout(BaseModel):
 
     def renamed(self, new: Mapping[str, str]) -> "Layout":
         """`new` holds the new name for each of `names`."""
-        lists = ("names", "unnamed", "index", "text", "na_is_value", "percent")
+        lists = ("names", "unnamed", "index", "text", "spelled", "na_is_value", "percent")
         update: dict[str, object] = {
             field: [new.get(name, name) for name in getattr(self, field)] for field in lists
         }
@@ -106,6 +109,7 @@ class Column(BaseModel):
     distinct: int | None = Field(default=None, description="Not counted in a large matrix.")
     minimum: float = 0
     maximum: float = 0
+    total: float | None = Field(default=None, description="Not taken in a large matrix.")
     whole: bool = False
     counter: bool = Field(default=False, description="Each value is the one above plus 1.")
     padded: bool = Field(default=False, description="Written with leading zeros.")
@@ -116,6 +120,9 @@ class Column(BaseModel):
     suspect: float | None = Field(default=None, description="A number that may stand for missing.")
     common: list[tuple[str, int]] | None = Field(
         default=None, description="Of text: the 100 commonest values, with their counts."
+    )
+    sample: list[str] | None = Field(
+        default=None, description="Of text with more values than `common`: some from all over."
     )
     ambiguous: Cell | None = Field(
         default=None, description="A date whose day and month the file does not tell apart."

@@ -1,5 +1,6 @@
 """The statistics of each column, taken once when a table is read."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
 from driftmeans.tables import dates
-from driftmeans.tables.categories import count_values, present_text
+from driftmeans.tables.categories import count_values, present_text, spellings
 from driftmeans.tables.missing_codes import judge_codes
 from driftmeans.tables.schema import MISSING_NUMBERS, Cell, Column, Layout
 
@@ -52,7 +53,9 @@ def _describe_group(values: Floats, names: Sequence[str]) -> list[Column]:
     highest = ordered[np.arange(len(names)), rows - 1 - missing]
     distinct = _count(ordered[:, 1:] > ordered[:, :-1]) + (missing < rows)
     whole = ~(np.floor(ordered) < ordered).any(axis=1)
-    facts: tuple[Any, ...] = (missing, ordered[:, 0], highest, distinct, whole)
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = (np.nansum if missing.any() else np.sum)(ordered, axis=1, dtype=np.float64)
+    facts: tuple[Any, ...] = (missing, ordered[:, 0], highest, distinct, whole, total)
     return list(map(_number_column, names, values, *(fact.tolist() for fact in facts)))
 
 
@@ -81,6 +84,7 @@ def _number_column(
     maximum: float,
     distinct: int | None = None,
     whole: bool = False,
+    total: float = math.nan,
 ) -> Column:
     if missing == len(values):
         return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
@@ -96,18 +100,24 @@ def _number_column(
         distinct=distinct,
         minimum=minimum,
         maximum=maximum,
+        total=total if math.isfinite(total) else None,
         whole=whole,
         counter=consecutive and bool((np.diff(values) == 1).all()),
     )
 
 
 def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
-    text = present_text(cells, layout.missing_words(name))
+    text = cells.cast(pl.String)
+    written = spellings(text)
+    values = present_text(written, layout.missing_words(name))
+    if written is text or not values.equals(written):
+        text = values if written is text else present_text(text, layout.missing_words(name))
     missing = text.null_count()
     if missing == len(text):
         return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
-    is_date = dates.holds_dates(text)
+    is_date = dates.holds_dates(text, values)
     common, distinct = count_values(text, 100)
+    order_is_open = is_date and name not in layout.day_first and dates.first_ambiguous(values)
     gaps = text.is_null().to_numpy()
     first = int(gaps.argmin())
     return Column(
@@ -117,10 +127,16 @@ def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
         first_missing=int(gaps.argmax()) + 1 if missing else None,
         distinct=distinct,
         common=None if is_date else [(value[:300], rows) for value, rows in common.items()],
+        sample=None if is_date or len(common) == distinct else _spread_sample(text),
         example=Cell(row=first + 1, value=text[first][:100]),
-        ambiguous=dates.first_ambiguous(text) if is_date and name not in layout.day_first else None,
-        holds_marker=_holds_marker(text, common, distinct),
+        ambiguous=dates.first_ambiguous(text) if order_is_open else None,
+        holds_marker=_holds_marker(values, common, distinct),
     )
+
+
+def _spread_sample(text: pl.Series) -> list[str]:
+    present = text.drop_nulls()
+    return present.gather_every(-(-len(present) // 40)).str.slice(0, 600).to_list()
 
 
 def _holds_marker(text: pl.Series, common: dict[str, int], distinct: int) -> bool:

@@ -9,13 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import spread
+from driftmeans.tables.categories import present_text
 from driftmeans.tables.names import free_name, positional_names
 from driftmeans.tables.readers import durations
+from driftmeans.tables.readers.affixes import CURRENCY
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.numerals import Numerals, read_numerals
 from driftmeans.tables.readers.text_columns import day_first, na_is_value
 from driftmeans.tables.readers.vectors import Cells, spread_lists
-from driftmeans.tables.schema import Cell, Layout, Mark
+from driftmeans.tables.schema import MISSING_NUMBERS, WITHHELD, Cell, Layout, Mark
 from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
 
 T = TypeVar("T")
@@ -66,6 +68,7 @@ def assemble(
         unnamed=unnamed,
         index=reading.index,
         text=[name for name in names if name not in numbers],
+        spelled=list(filter(originals.__contains__, parsed)),
         is_matrix=is_matrix,
         header=header is not None,
         delimiter=reading.delimiter,
@@ -73,7 +76,7 @@ def assemble(
         encoding=reading.encoding,
         sheet=reading.sheet,
         na_values=reading.na_values,
-        na_is_value=[name for name, cells in text.items() if na_is_value(name, cells)],
+        na_is_value=na_is_value(text, reading),
         day_first=day_first(text, _as_trained(reading.trained.day_first, trained_names), reading),
         percent=[name for name, numerals in parsed.items() if numerals.percent],
         units={name: numerals.unit for name, numerals in parsed.items() if numerals.unit},
@@ -116,19 +119,22 @@ def _split_by_type(
         elif not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
             originals[name] = cells
         else:
-            numbers[name] = (cells if cells.dtype.is_float() else cells.cast(pl.Float64)).to_numpy()
-            if _fits_a_float(cells):
+            exact = _exact_float_type(cells)
+            numbers[name] = cells.cast(exact or pl.Float64).to_numpy()
+            if exact:
                 types[name] = str(cells.dtype)
             else:
                 originals[name] = cells if typed else cells.cast(pl.String)
     return numbers, originals, types if typed else {}
 
 
-def _fits_a_float(cells: pl.Series) -> bool:
-    if not cells.dtype.is_integer():
-        return not cells.dtype.is_decimal()
+def _exact_float_type(cells: pl.Series) -> pl.DataType | None:
+    """The narrowest that surely holds every value, if one does."""
+    if cells.dtype.is_float() or cells.dtype.is_decimal():
+        return cells.dtype if cells.dtype.is_float() else None
     extremes: list[Any] = [cells.min() or 0, cells.max() or 0]
-    return bool(max(map(abs, extremes)) < EXACT_INTEGERS)
+    size = max(map(abs, extremes))
+    return pl.Float32() if size <= 2**24 else pl.Float64() if size < EXACT_INTEGERS else None
 
 
 def _trained_names(names: list[str], has_header: bool, reading: Reading) -> dict[str, str] | None:
@@ -175,12 +181,21 @@ def _spelling_matters(name: str, cells: pl.Series, numerals: Numerals, reading: 
     """Whether a column's text says more than its numbers do, as 007, TRUE or the id 1.10 does."""
     if numerals.words is not None or numerals.unit == durations.UNIT:
         return True
+    if name in reading.trained.spelled or (reading.by_version_1 and _was_stray(cells, numerals)):
+        return True
     is_name = reading.keeps_spelling(name)
     if (np.floor(numerals.values) < numerals.values).any():
         return is_name
     if is_name:
         return not cells.str.contains(r"^(0|-?[1-9][0-9]{0,14})? *$").all()
     return cells.str.contains(r"^(0[0-9]+|-?[0-9]{16,}|(?i-u:true|false)) *$").any()
+
+
+def _was_stray(cells: pl.Series, numerals: Numerals) -> bool:
+    """Whether format 1 found a word in a column, as in 3+ or 5K, and so kept its spelling."""
+    text = present_text(cells, list(set(MISSING_NUMBERS) - set(WITHHELD)))
+    text = text.str.replace_all(f"{CURRENCY}|[0-9][eE][-+]?[0-9]", "")
+    return not numerals.unit and text.str.contains(r"[\p{L}:/*０-９]|.\+").any()
 
 
 def _stack(columns: list[Floats], rows: int) -> Floats:

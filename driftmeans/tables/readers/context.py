@@ -59,7 +59,8 @@ class Reading:
 
     def keeps_spelling(self, name: str) -> bool:
         """Whether 1.1 and 1.10 may be two values in this column."""
-        return name in self.named_as_text or may_name_an_id(name) or names_a_version(name)
+        is_known = name in self.named_as_text or name in self.trained.spelled
+        return is_known or may_name_an_id(name) or names_a_version(name)
 
     def note(self, code: str, message: str) -> None:
         self.notices.append(Notice(code=code, message=message))

@@ -11,7 +11,11 @@ from driftmeans.tables.readers.context import Reading
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # A table holds too little prose for a free choice. With cp1250 or cp1251 in this list, ordinary
 # Western files would be misread.
-_LEGACY = ("cp1252", "gb18030", "big5", "cp932", "cp949")
+_WESTERN, _EAST_ASIAN = ("cp1252",), ("gb18030", "big5", "cp932", "cp949")
+# chardet takes the öl of Köln for one Chinese character, so it is offered those encodings only
+# for bytes such as no Western word has: three in a row beyond ASCII, other than €€€.
+_NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1\1)[\x80-\xff]{2}")
+_EVIDENCE_BYTES = 2**18  # As far as chardet looks to tell legacy encodings apart.
 _IN_WORD = r'[^\s,;|"]{0,20}'
 
 
@@ -20,11 +24,11 @@ def decode(content: Content, reading: Reading) -> Content:
         return _transcode(content, declared, reading)
     # New rows are too few to judge by, so they are in Unicode or in the training file's encoding.
     trained = reading.training_layout.encoding if reading.training_layout else None
-    candidates = ["cp1252"] if reading.by_version_1 else _LEGACY
+    may_be_asian = not reading.by_version_1 and _NOT_WESTERN.search(content.data[:_EVIDENCE_BYTES])
     found = chardet.detect(
         bytes(content.data),
         max_bytes=len(content.data) + 1,
-        include_encodings=[*_UNICODE, *candidates],
+        include_encodings=[*_UNICODE, *_WESTERN, *(_EAST_ASIAN if may_be_asian else ())],
         compat_names=False,
     )["encoding"]
     if found in ("ascii", "utf-8"):

@@ -18,7 +18,8 @@ from driftmeans.tables.readers.quoting import lines_of
 from driftmeans.tables.readers.sheet import Body, sheet_table
 from driftmeans.tables.table import Table
 
-_HEAD_CHARACTERS = 2**15
+_FEWEST_LINES = 8
+_HEAD_BYTES = 2**18
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*')  # Excel reads and writes this first line.
 
 
@@ -26,7 +27,7 @@ def read_delimited(text: Content, reading: Reading) -> Table:
     head = _head_lines(text)
     _check_is_text(head)
     try:
-        top = _read_top(head, reading)
+        top = _read_top(text, head, reading)
     except csv.Error as error:
         raise UnreadableFile(f"A quote at the top of the file is never closed: {error}.") from error
     body = read_fields(text, top, reading)
@@ -37,12 +38,11 @@ def read_delimited(text: Content, reading: Reading) -> Table:
 
 def _head_lines(text: Content) -> list[str]:
     """The first lines, fewer if they are long. They end outside quotes where that can be told."""
-    head, size = [], 0
-    for line in islice(lines_of(text), HEAD_ROWS):
-        head.append(line)
-        size += len(line)
-        if size > 8 * max(len(line), _HEAD_CHARACTERS):
-            break
+    least = sum(len(line.encode()) for line in islice(lines_of(text), _FEWEST_LINES))
+    start = text.data[: max(least + 1, _HEAD_BYTES)]
+    lines = start.splitlines(keepends=True)
+    whole = lines[:-1] if len(start) < len(text.data) else lines
+    head = [line.decode(errors="replace") for line in whole[:HEAD_ROWS]]
     quotes = accumulate(line.count('"') for line in head)
     closed = max((end for end, count in enumerate(quotes, 1) if count % 2 == 0), default=0)
     return head[:closed] if closed > 10 else head
@@ -57,10 +57,13 @@ def _check_is_text(head: list[str]) -> None:
         )
 
 
-def _read_top(head: list[str], reading: Reading) -> Top:
+def _read_top(text: Content, head: list[str], reading: Reading) -> Top:
     hint = _SEPARATOR_HINT.fullmatch("".join(head[:1]))
     lines = ["\n", *head[1:]] if hint else head
     dialect = find_dialect(lines, reading.options.delimiter or (hint and hint[1]), reading)
+    if dialect.name is None:  # One column. polars still needs a separator, so take an unused one.
+        unused = (chr(code) for code in range(31, 13, -1) if bytes([code]) not in text)
+        dialect = dialect._replace(separator=next(unused, dialect.separator))
     reading.delimiter = dialect.name
     rows, line_ends = dialect.split(lines)
     reading.check_size(1, max(map(len, rows), default=0))

@@ -13,6 +13,7 @@ from driftmeans.tables.readers.numerals import looks_numeric
 
 _SCORED_ROWS, _SCORED_CELLS = 8, 30
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{5}")
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 
 
@@ -59,7 +60,30 @@ def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialec
     }
     if _TAB in fits:
         _weigh_tabs(fits, lines)
-    return max(fits, key=fits.__getitem__, default=_ONE_COLUMN)
+    best = max(fits, key=fits.__getitem__, default=_ONE_COLUMN)
+    return _ONE_COLUMN if _is_one_text_column(lines, best) else best
+
+
+def _is_one_text_column(lines: list[str], best: Dialect) -> bool:
+    """Whether a name stands above free text, whose commas and spaces then part no fields.
+
+    A title above a table differs in that the lower rows all have the same number of fields."""
+    if len(lines) < 3 or best is _ONE_COLUMN or re.search("[,;|\t\1]", lines[0]):
+        return False
+    cells = [row[0] for row in _ONE_COLUMN.split(lines)[0][1:] if row]
+    if 2 * sum(map(is_sentence, cells)) <= len(cells):
+        return False
+    rows, _ = best.split(lines)
+    widths = [len(row) for row in rows[len(rows) // 2 :]]
+    is_regular = widths.count(mode(widths)) >= 0.8 * len(widths) and mode(widths) > 1
+    return not is_regular or (bool(best.field) and lines[-1].startswith('"'))
+
+
+def is_sentence(cell: str) -> bool:
+    """Mostly letters, as three words or in a script that has no spaces."""
+    cell = cell[:200]
+    has_words = len(cell.split()) >= 3 or bool(_UNSPACED.search(cell))
+    return has_words and 2 * sum(map(str.isalpha, cell)) > len(cell)
 
 
 def _candidates(lines: list[str], reading: Reading) -> list[Dialect]:

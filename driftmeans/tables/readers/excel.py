@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from driftmeans.errors import InvalidData, InvalidOption, TooLarge
+from driftmeans.tables.categories import spellings
 from driftmeans.tables.names import listed
 from driftmeans.tables.readers.cell_formats import formatted_cells
 from driftmeans.tables.readers.content import Content
@@ -33,10 +34,6 @@ class _Column(NamedTuple):
     numbers: pl.Series
     text: pl.Series
 
-    def as_text(self, rows: slice) -> pl.Series:
-        text = self.text[rows]
-        return text.zip_with(text.is_not_null(), _spelled(self.numbers[rows]))
-
 
 def read_excel(content: Content, reading: Reading) -> Table:
     data = bytes(content.data)
@@ -48,8 +45,7 @@ def read_excel(content: Content, reading: Reading) -> Table:
         columns = [_column(str(place), *cells) for place, cells in enumerate(sheet["columns"])]
         if not as_stored:
             _apply_formats(columns, data, sheet["sheet"], sheet["corner"])
-    head = pl.DataFrame(column.as_text(slice(HEAD_ROWS)) for column in columns)
-    header, first = find_start(head.fill_null("").rows(), reading)
+    header, first = find_start(_head(columns), reading)
     lines = np.arange(first, len(columns[0].text)) + sheet["corner"][0] + 1
     return sheet_table(header, Body([_cells(c, first) for c in columns], lines), reading)
 
@@ -90,12 +86,19 @@ def _check_choice(sheet: dict[str, Any], reading: Reading) -> None:
         )
 
 
-def _column(name: str, values: bytes, texts: dict[int, str]) -> _Column:
+def _column(name: str, values: bytes, texts: list[str | None]) -> _Column:
     numbers = pl.Series(name, np.frombuffer(values), nan_to_null=True)
-    text = pl.Series(name, list(texts.values()), pl.String).replace("", None)
-    # Each cell that is no number takes the next text.
-    places = (numbers.is_null().cum_sum().cast(pl.Int64) - 1).set(numbers.is_not_null(), None)
-    return _Column(numbers, text.gather(places))
+    text = pl.Series(name, [text or None for text in texts] if "" in texts else texts, pl.String)
+    return _Column(numbers, text.append(text.clear(len(numbers) - len(text))))
+
+
+def _head(columns: list[_Column]) -> list[tuple[str, ...]]:
+    numbers = pl.DataFrame([column.numbers.head(HEAD_ROWS) for column in columns])
+    text = pl.DataFrame([column.text.head(HEAD_ROWS) for column in columns])
+    digits = numbers.select(pl.all().cast(pl.String).str.strip_suffix(".0"))
+    return digits.select(
+        pl.coalesce(cells, pl.col(cells.name), pl.lit("")) for cells in text
+    ).rows()
 
 
 def _spelled(numbers: pl.Series) -> pl.Series:
@@ -131,13 +134,15 @@ def _shown(column: _Column, code: str) -> pl.Series:
 
 def _cells(column: _Column, first: int) -> pl.Series:
     """Numbers or dates if that is all that a column holds below the header, or else text."""
-    if not column.text[first:].count():
-        return column.numbers[first:]
-    text = column.as_text(slice(first, None))
-    if not text.str.contains(r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?)?$").all():
+    numbers, text = column.numbers[first:], column.text[first:]
+    if not text.count():
+        return numbers
+    if numbers.count():
+        return text.zip_with(text.is_not_null(), _spelled(numbers))
+    if not spellings(text).str.contains(r"^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?)?$").all():
         return text
-    full = text.str.replace(r"^.{10}$", "${0} 00:00:00")
-    moments = full.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    moments = text.str.to_date("%Y-%m-%d", strict=False)
     if moments.count() < text.count():
-        return text
-    return moments.dt.date() if full.str.ends_with(" 00:00:00").all() else moments
+        full = text.str.replace(r"^.{10}$", "${0} 00:00:00")
+        moments = full.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    return moments if moments.count() == text.count() else text

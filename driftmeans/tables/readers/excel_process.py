@@ -18,9 +18,12 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-# A column's numbers as float64, with NaN for other cells, and the text of those by their row.
-Column = tuple[bytes, dict[int, str]]
+# A column's numbers as float64, with NaN for other cells, and those cells as text. The
+# list of texts may end early.
+Column = tuple[bytes, list[str | None]]
 
+_NUMBERS = {float, int}
+_TOP_ROWS = 100
 _DAY_ZERO = datetime(1899, 12, 31)
 
 
@@ -33,27 +36,29 @@ def read_sheet(content: bytes, wanted: str | None, times_as_dates: bool) -> dict
     def load(name: str) -> tuple[str, tuple[int, int], list[Column]]:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         cells = zip(*sheet.to_python(), strict=True)
-        return name, sheet.start or (0, 0), [_column(list(c), times_as_dates) for c in cells]
+        return name, sheet.start or (0, 0), [_column(c, times_as_dates) for c in cells]
 
     candidates = [name for name in names if name == wanted] or visible or names
-    name, corner, columns = max(map(load, candidates), key=lambda sheet: _merit(sheet[2]))
+    name, corner, columns = max(map(load, candidates), key=_merit if candidates[1:] else bool)
     return {"sheet": name, "sheets": names, "corner": corner, "columns": columns}
 
 
-def _merit(columns: list[Column]) -> tuple[bool, int]:
+def _merit(sheet: tuple[str, tuple[int, int], list[Column]]) -> tuple[bool, int]:
     """The number of filled cells. A sheet with no number on it is prose, however long."""
-    numbers = sum(len(values) // 8 - len(texts) for values, texts in columns)
-    texts = [text for _, texts in columns for text in texts.values() if text]
-    return numbers > 0 or any(map(str.isdecimal, texts)), numbers + len(texts)
+    texts = [text for _, texts in sheet[2] for text in texts if text is not None]
+    numbers = sum(len(values) // 8 for values, _ in sheet[2]) - len(texts)
+    return numbers > 0 or any(map(str.isdecimal, texts)), numbers + sum(map(bool, texts))
 
 
-def _column(cells: list[Any], times_as_dates: bool) -> Column:
-    texts = {row: cell for row, cell in enumerate(cells) if type(cell) not in (float, int)}
-    for row, cell in texts.items():
-        cells[row] = nan
-        if type(cell) is not str:
-            texts[row] = _as_text(cell, times_as_dates)
-    return array("d", cells).tobytes(), texts
+def _column(cells: tuple[Any, ...], times_as_dates: bool) -> Column:
+    # Most columns hold only numbers below their first rows, and those need no closer look.
+    mixed = _TOP_ROWS if set(map(type, cells[_TOP_ROWS:])) <= _NUMBERS else len(cells)
+    top = cells[:mixed]
+    others = {cell for cell in top if type(cell) is not str and type(cell) not in _NUMBERS}
+    spelled = {cell: _as_text(cell, times_as_dates) for cell in others}
+    texts = [None if type(cell) in _NUMBERS else spelled.get(cell, cell) for cell in top]
+    numbers = array("d", [cell if type(cell) in _NUMBERS else nan for cell in top])
+    return (numbers + array("d", cells[mixed:])).tobytes(), texts
 
 
 def _as_text(cell: object, times_as_dates: bool) -> str:

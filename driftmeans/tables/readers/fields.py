@@ -96,8 +96,8 @@ def _suggest_types(
     # With a decimal comma, polars would still take 1.234 for a fraction, so no point may occur.
     fractions = mark == "." or text.data.find(b".", top.offset) < 0
     whole = [bool(_INTEGERS.fullmatch(column)) for column in cells]
-    # Searching the whole text for leading zeros pays only if most columns gain from it.
-    integers = 2 * sum(whole) > len(cells) and not _has_leading_zeros(text, top)
+    # Searching the whole text for leading zeros pays only if enough columns gain from it.
+    integers = 10 * sum(whole) > len(cells) and not _has_leading_zeros(text, top)
     names = [*(top.header or ()), *positional_names(len(cells))[len(top.header or ()) :]]
 
     def suggest(name: str, column: str, is_whole: bool) -> type[pl.DataType]:

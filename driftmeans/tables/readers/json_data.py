@@ -16,6 +16,7 @@ from driftmeans.options import Arrays, Options
 from driftmeans.tables.names import listed
 from driftmeans.tables.readers.assembly import assemble, matrix_table
 from driftmeans.tables.readers.context import Reading
+from driftmeans.tables.readers.dialect import is_sentence
 from driftmeans.tables.readers.json_text import LongList
 from driftmeans.tables.readers.numerals import LIKE_THOUSANDS
 from driftmeans.tables.readers.vectors import Cells, with_gaps
@@ -37,7 +38,17 @@ def table_from_json(data: Any, reading: Reading) -> Table:
     reading.check_shape(len(first), 1)
     if isinstance(first[0], dict):
         return _from_records(_numbered(chain([first], batches), dict), reading)
+    if _holds_texts(first, reading):
+        rows = ([[text] for text in texts] for texts in chain([first], batches))
+        return _from_lists(_numbered(rows, list), reading)
     return _from_lists(_numbered(chain([first], batches), list), reading)
+
+
+def _holds_texts(cells: list[Any], reading: Reading) -> bool:
+    """A plain list of texts is one column. New ones for a model may be as short as a word."""
+    if not set(map(type, cells)) <= {str, NoneType}:
+        return False
+    return bool(reading.trained.names) or any(map(is_sentence, filter(None, cells)))
 
 
 def _numbered(batches: Iterable[list[Any]], kind: type) -> Batches:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.tables.categories import present_text
+from driftmeans.tables.categories import present_text, spellings
 from driftmeans.tables.names import listed, may_name_an_id, names_a_time
 from driftmeans.tables.readers import durations
 from driftmeans.tables.readers.affixes import (
@@ -40,10 +40,16 @@ NUMERAL = (
     r"|[-+]?(?i:inf|infinity)"
 )
 _NUMERAL = re.compile(NUMERAL)
+# Full-width, Arabic, Persian and Devanagari digits, and the signs that go with them.
+_ASCII = {chr(ord(zero) + digit): str(digit) for zero in "０٠۰०" for digit in range(10)}
+_ASCII |= dict(zip("．，－＋٫٬", ".,-+.,", strict=True))
+_TO_ASCII = str.maketrans(_ASCII)
+_OTHER_NUMBER = rf"(?i-u:true|false)|[-－¥￥]?[{''.join(_ASCII)}.,]*[０-９٠-٩۰-۹०-९][^\s\d]{{0,2}}"
 # Whatever could be a number with affixes or a duration. Dates, codes and prose mostly fail it.
 _MAY_BE_A_NUMBER = (
-    rf"^[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*)?[-−(]?(?:PT?)?[.,]?[0-9][0-9.,:{SPACES}]*"
-    r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))$"
+    rf"^\s*(?:[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*)?[-−(]?(?:PT?)?[.,]?[0-9][0-9.,:{SPACES}]*"
+    r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))"
+    rf"|{_OTHER_NUMBER})\s*$"
 )
 _TICKED_BOXES = r"^[0-9]{1,2}(?:, ?[0-9]{1,2})*$"
 _FEW_WORDS = 10
@@ -77,7 +83,7 @@ class _Candidate:
 
 def looks_numeric(cell: str) -> bool:
     """A quick test of one stripped cell, for finding the way around a file."""
-    return len(cell) < 400 and _NUMERAL.fullmatch(cell) is not None
+    return len(cell) < 400 and bool(_NUMERAL.fullmatch(cell.translate(_TO_ASCII)))
 
 
 def read_numerals(
@@ -117,9 +123,9 @@ def _candidate(
     """Every cell has a say, so a column is read the same wherever its odd cells stand."""
     if plain := BothWays.of_plain(cells):
         return _Candidate(cells, Bare(cells), plain)
-    text = _truth_as_digits(_present(cells, reading))
-    if name not in trained_units and not _may_hold_numbers(cells, text):
+    if name not in trained_units and not _may_hold_numbers(cells, reading):
         return None
+    text = _in_ascii_digits(_present(cells, reading))
     unit = trained_units.get(name)
     if unit == durations.UNIT or (
         name not in trained_units
@@ -141,17 +147,22 @@ def _present(cells: pl.Series, reading: Reading) -> pl.Series:
     )
 
 
-def _truth_as_digits(text: pl.Series) -> pl.Series:
-    if not text.str.contains("^(?i-u:true|false)$").any():
+def _in_ascii_digits(text: pl.Series) -> pl.Series:
+    """Also true as 1 and false as 0."""
+    if not text.str.contains(f"^(?:{_OTHER_NUMBER})$").any():
         return text
+    text = text.str.replace_many(_ASCII)
     return text.str.replace("^(?i-u:true)$", "1").str.replace("^(?i-u:false)$", "0")
 
 
-def _may_hold_numbers(cells: pl.Series, text: pl.Series) -> bool:
+def _may_hold_numbers(cells: pl.Series, reading: Reading) -> bool:
     """A column with nothing but markers is empty, unless they may be ticks, such as x."""
-    if not text.count():
-        return not cells.str.strip_chars().is_in(set(WITHHELD) - {":"}).any()
-    return text.str.contains(_MAY_BE_A_NUMBER).any()
+    written = spellings(cells)
+    if written.str.contains(_MAY_BE_A_NUMBER).any():
+        return True
+    markers = {"", *reading.missing_numbers} - set(WITHHELD) | {":"}
+    only_markers = markers.issuperset(map(str.strip, filter(None, written.head(3))))
+    return only_markers and not present_text(written, list(markers)).count()
 
 
 def _is_numeric(name: str, column: _Candidate, reading: Reading) -> bool:

@@ -14,6 +14,7 @@ from driftmeans.errors import InvalidData
 from driftmeans.tables.names import listed
 from driftmeans.tables.readers.assembly import assemble
 from driftmeans.tables.readers.context import Reading
+from driftmeans.tables.readers.dialect import is_sentence
 from driftmeans.tables.readers.footnotes import footnote_rows
 from driftmeans.tables.readers.totals import total_rows
 from driftmeans.tables.table import Table
@@ -34,7 +35,7 @@ class Body(NamedTuple):
 
 
 def sheet_table(header: list[str] | None, body: Body, reading: Reading) -> Table:
-    body = body.only(~blank_rows(body.columns[: _named_columns(header)]))
+    body = _without_blank_rows(header, body, reading)
     if not len(body.lines):
         raise InvalidData("The file has no rows of data.")
     if header and not reading.by_version_1:
@@ -62,6 +63,19 @@ def blank_rows(columns: list[pl.Series]) -> Mask:
         if not blank.any():
             break
     return blank
+
+
+def _without_blank_rows(header: list[str] | None, body: Body, reading: Reading) -> Body:
+    blank = blank_rows(body.columns[: _named_columns(header)])
+    if len(header or ()) == 1 and not reading.by_version_1 and _is_prose(body.columns[0], blank):
+        # Here a blank row is a blank answer. It stays, so that labels line up with the file's rows.
+        blank[: np.flatnonzero(~blank)[-1]] = False
+    return body.only(~blank)
+
+
+def _is_prose(cells: pl.Series, blank: Mask) -> bool:
+    some = cells.filter(~blank).gather_every(len(cells) // 200 + 1).cast(pl.String)
+    return 2 * sum(map(is_sentence, some)) > len(some)
 
 
 def _named_columns(header: list[str] | None) -> int | None:

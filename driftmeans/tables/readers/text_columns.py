@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from driftmeans.tables import dates
+from driftmeans.tables.categories import spellings
 from driftmeans.tables.names import words
 from driftmeans.tables.readers.context import Reading
 
@@ -20,19 +21,31 @@ def day_first(
 
     The option comes first, then the training data, the column's own dates, and the other columns.
     """
-    dated = [name for name, cells in columns.items() if cells.str.contains(_DAY_AND_MONTH).any()]
+    dated = [name for name, cells in columns.items() if _has_day_and_month(cells)]
     if reading.options.day_first is not None:
         return dict.fromkeys(dated, reading.options.day_first)
-    shown = {name: dates.shown_day_first(columns[name].str.strip_chars()) for name in dated}
+    shown = {
+        name: dates.shown_day_first(spellings(columns[name]).str.strip_chars()) for name in dated
+    }
     known = {name: order for name, order in (shown | trained).items() if order is not None}
     orders = set(known.values())
     return (dict.fromkeys(dated, orders.pop()) if len(orders) == 1 else {}) | known
 
 
-def na_is_value(name: str, cells: pl.Series) -> bool:
+def _has_day_and_month(cells: pl.Series) -> bool:
+    return spellings(cells).str.contains(_DAY_AND_MONTH).any()
+
+
+def na_is_value(columns: dict[str, pl.Series], reading: Reading) -> list[str]:
+    if reading.training_layout:
+        return reading.training_layout.na_is_value
+    return [name for name, cells in columns.items() if _na_is_a_place(name, cells)]
+
+
+def _na_is_a_place(name: str, cells: pl.Series) -> bool:
     """Whether NA is North America or Namibia: it stands among other codes of places."""
-    if not (cells == "NA").any() or not cells.str.contains(r"^\s*[A-Z]{2,6}\s*$").all():
+    is_na = cells == "NA"
+    if not is_na.any() or is_na.all():
         return False
-    if (cells == "NA").all():
-        return False
-    return bool(_PLACE_NAME.search(words(name))) or cells.is_in(_REGIONS).any()
+    of_places = bool(_PLACE_NAME.search(words(name))) or cells.is_in(_REGIONS).any()
+    return of_places and cells.str.contains(r"^[A-Z]{2,6}\s*$").all()

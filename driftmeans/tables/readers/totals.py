@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from driftmeans.tables.categories import spellings
 from driftmeans.tables.names import may_name_an_id
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.table import Table
@@ -25,45 +26,57 @@ _WORDS = (
 _UNSPACED_WORDS = "[合总總小][计計]|総[計数]|总数|汇总|全[国國]|平均|[합총소]계|전국"
 _NAMES_A_TOTAL = rf"(?i)(?:^|[ (_-])(?:{_WORDS})(?:$|[ :)*_.-])|{_UNSPACED_WORDS}"
 _ONLY_TOTAL = re.compile(rf"(?i)({_WORDS}|{_UNSPACED_WORDS}|計|계)\W*")
+_VERSION_1_TOTAL = re.compile(rf"(?i)({_VERSION_1_WORDS})\W*")
 _STATISTIC = re.compile(r"(?i)(min(imum)?|max(imum)?|median|std?\.? ?(dev\w*)?|sd|count|n)\W*")
 
 
 def total_rows(table: Table, reading: Reading) -> Mask:
     labels = _label_columns(table)
-    found = np.zeros(table.rows, np.bool_)
     if not labels or not table.numeric or table.rows < 2:
-        return found
-    plain = _labelled_ends(labels, reading)
-    named = plain if reading.by_version_1 else plain | _named_rows(labels)
-    statistics = _labelled_ends(labels, reading, _STATISTIC) & plain.any()
+        return np.zeros(table.rows, np.bool_)
     with np.errstate(all="ignore"):
-        ends = _large_ends(table, reading) & ~named.any()
-        if not (named | ends).any():
-            return found
-        values = _summed_values(table)
-        data = np.where((named | statistics)[:, None], np.nan, values)
-        found |= _grand_totals(values, data, named, averages=plain)
-        if not reading.by_version_1:
-            found |= _subtotals(values, data, named) | (statistics & found.any())
-            found |= _unnamed_totals(values, ends) | _group_headings(values, data, plain & ~found)
+        if reading.by_version_1:
+            return _last_totals(table, labels)
+        plain = _labelled_ends(labels, _ONLY_TOTAL)
+        found = _all_totals(table, labels, plain)
     _note_kept(plain & ~found, reading)
     return found & ~found.all()
 
 
+def _all_totals(table: Table, labels: list[pl.Series], plain: Mask) -> Mask:
+    """`plain` marks the first and last rows that are labelled as totals and nothing else."""
+    named = plain | _named_rows(labels)
+    if not named.any():
+        return _unnamed_totals(table)
+    statistics = _labelled_ends(labels, _STATISTIC) & plain.any()
+    values = _summed_values(table)
+    data = np.where((named | statistics)[:, None], np.nan, values)
+    found = _grand_totals(values, data, named, averages=plain) | _subtotals(values, data, named)
+    return found | (statistics & found.any()) | _group_headings(values, data, plain & ~found)
+
+
+def _last_totals(table: Table, labels: list[pl.Series]) -> Mask:
+    """What format 1 left out: a total below the data, and the rows without numbers below that."""
+    plain = _labelled_ends(labels, _VERSION_1_TOTAL)
+    plain[0] = False
+    if not plain.any():
+        return plain
+    values = _summed_values(table)
+    found = _grand_totals(values, np.where(plain[:, None], np.nan, values), plain, averages=plain)
+    below = np.logical_or.accumulate(found)
+    return below & bool(np.isnan(values[below & ~plain]).all())
+
+
 def _label_columns(table: Table) -> list[pl.Series]:
-    """The first columns, where they hold words or lack a value."""
+    """Those of the first columns that hold words."""
     names = filter({*table.layout.text, *table.strays}.__contains__, table.names[:_LABEL_COLUMNS])
     return [table.originals[name].cast(pl.String) for name in names]
 
 
-def _labelled_ends(
-    labels: list[pl.Series], reading: Reading, label: re.Pattern[str] = _ONLY_TOTAL
-) -> Mask:
+def _labelled_ends(labels: list[pl.Series], label: re.Pattern[str]) -> Mask:
     """The first and last rows whose label is such a word and no more."""
     rows = len(labels[0])
-    ends = [*range(max(1, rows - 12), rows), 0]
-    if reading.by_version_1:
-        ends, label = ends[:-1], re.compile(rf"(?i)({_VERSION_1_WORDS})\W*")
+    ends = [0, *range(max(1, rows - 12), rows)]
     found = np.zeros(rows, np.bool_)
     for cells in labels:
         found[ends] |= [bool(label.fullmatch(str(cell).strip())) for cell in cells.gather(ends)]
@@ -74,17 +87,10 @@ def _named_rows(labels: list[pl.Series]) -> Mask:
     """The rows with a short label that has a word for a total in it, such as North Total."""
     found = np.zeros(len(labels[0]), np.bool_)
     for cells in labels:
-        short = (cells.str.len_bytes() <= 80).fill_null(False).to_numpy()
-        found[short] |= cells.filter(short).str.contains(_NAMES_A_TOTAL).to_numpy()
-    return found
-
-
-def _large_ends(table: Table, reading: Reading) -> Mask:
-    """The first or last row, if it could be a total under any name, such as a country's."""
-    found = np.zeros(table.rows, np.bool_)
-    if table.rows >= 6 and not reading.by_version_1:
-        some = np.nansum(table.numbers[1:5], axis=0)
-        found[[0, -1]] = ((table.numbers[[0, -1]] >= some) & (some > 0)).sum(axis=1) >= 2
+        written = spellings(cells)
+        short = written.filter(written.str.len_bytes() <= 80)
+        if len(names := short.filter(short.str.contains(_NAMES_A_TOTAL))):
+            found |= cells.is_in(names.implode()).fill_null(False).to_numpy()
     return found
 
 
@@ -131,17 +137,26 @@ def _subtotals(values: Values, data: Values, named: Mask) -> Mask:
     return found
 
 
-def _unnamed_totals(values: Values, ends: Mask) -> Mask:
-    """Without a label, it takes two sums that are too large to match by chance."""
-    totals = np.where(np.abs(values[ends]) >= 20, values[ends], np.nan)
-    found = ends.copy()
-    found[ends] = _agree(totals, np.nansum(values, axis=0) - values[ends], fewest=2)
+def _unnamed_totals(table: Table) -> Mask:
+    """A first or last row under any name, such as a country's above its regions.
+
+    Without a word for a total, it takes two sums that are too large to match by chance.
+    """
+    found = np.zeros(table.rows, np.bool_)
+    some = np.nansum(table.numbers[1:5], axis=0)
+    large = (table.numbers[[0, -1]] >= some) & (some > 0)
+    if table.rows >= 6 and large.sum(axis=1).max() >= 2:
+        values = _summed_values(table)
+        ends = values[[0, -1]]
+        totals = np.where(np.abs(ends) >= 20, ends, np.nan)
+        found[[0, -1]] = _agree(totals, np.nansum(values, axis=0) - ends, fewest=2)
     return found
 
 
 def _group_headings(values: Values, data: Values, unexplained: Mask) -> Mask:
-    """A compact pivot table: each group's name carries its sum, so all rows add up to twice the
-    grand total. Returns those headings and the grand total.
+    """The headings and the grand total of a compact pivot table.
+
+    There each group's name carries its sum, so the rows add up to twice the grand total.
     """
     found = np.zeros(len(values), np.bool_)
     if not _agree(2 * values[unexplained], np.nansum(data, axis=0)).any():

@@ -13,6 +13,7 @@ Cells = pl.Series | Floats  # An array of two dimensions is a list column.
 
 # As Python, NumPy, JSON and PostgreSQL write them. (1,234) is an accountant's negative number.
 _LIST = r"(?s)^(?:(?:array\()?\[.*\]\)?|\{[^:]*\}|\(.*, .*\))$"
+_NO_LIST = (*MISSING_WORDS, "None", "[]", "")
 _ENTRY = r"[^\s,\[\](){}]+"
 _WRAPPERS = r"np\.(?:float|int)[0-9]+|^array"
 
@@ -47,9 +48,9 @@ def with_gaps(present: Floats, is_present: np.typing.NDArray[np.bool_]) -> Float
 
 def _parse_lists(name: str, cells: pl.Series, reading: Reading) -> Cells:
     """Lists that were saved as text, as vectors. Any other text comes back as it is."""
-    if name in reading.named_as_text or not cells.str.contains(r"^\s*(?:array)?[\[({]").any():
+    if name in reading.named_as_text or not all(map(_may_be_a_list, cells.head(3))):
         return cells
-    text = present_text(cells, [*MISSING_WORDS, "None", "[]"])
+    text = present_text(cells, _NO_LIST)
     if not text.count() or not text.str.contains(_LIST).all():
         return cells
     entries = text.drop_nulls().str.replace_all(_WRAPPERS, "").str.extract_all(_ENTRY)
@@ -58,6 +59,11 @@ def _parse_lists(name: str, cells: pl.Series, reading: Reading) -> Cells:
         _note_cut_short(name, text, reading)
         return cells
     return with_gaps(numbers.to_numpy().reshape(len(entries), -1), text.is_not_null().to_numpy())
+
+
+def _may_be_a_list(cell: str | None) -> bool:
+    text = (cell or "").strip()
+    return text in _NO_LIST or text.endswith(("]", ")", "}"))
 
 
 def _note_cut_short(name: str, text: pl.Series, reading: Reading) -> None:

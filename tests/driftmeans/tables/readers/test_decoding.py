@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from driftmeans.limits import Limits
@@ -5,7 +7,18 @@ from driftmeans.options import ReaderOptions
 from driftmeans.tables.readers import read_body, read_table
 from tests.uploads import columns, read
 
-WESTERN = ["Müller", "£5 off", "Größe", "São Paulo", "café", "5 €", "it’s", "Ærø", "Ñandú", "m²"]
+WESTERN = [
+    "Müller",
+    "£5 off",
+    "Größe",
+    "São Paulo",
+    "café",
+    "Preis in €",
+    "it’s",
+    "Ærø",
+    "Ñandú",
+    "m²",
+]
 EASTERN = {
     "gbk": "城市,收入,支出\n广州,1,2\n深圳,2,1\n成都,9,8\n武汉,8,9\n",
     "big5": "縣市,人口,面積\n臺北市,1,2\n高雄市,2,1\n新竹縣,9,8\n花蓮縣,8,9\n",
@@ -51,3 +64,12 @@ def test_a_declared_encoding_wins_and_the_option_over_the_charset(text, charset,
     upload = read_body(text.encode("cp1251"), Limits(), charset=charset)
     table = read_table(upload, ReaderOptions(encoding=encoding), Limits())
     assert (table.names, table.notices) == (["вес"], [])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_western_words_are_never_taken_for_east_asian_ones(seed):
+    chance = random.Random(seed)
+    words = chance.sample([*WESTERN, "Köln", "Århus", "España", "CORAÇÃO", "Zürich", "€€€"], 2)
+    names = chance.choices(words, k=chance.choice([3, 10, 200]))
+    text = "name,v\n" + "".join(f"{name},{chance.randrange(99)}\n" for name in names)
+    assert columns(text.encode("cp1252"))["name"] == names

@@ -68,3 +68,42 @@ def test_the_largest_table_is_read_and_named_unless_a_sheet_is_asked_for():
 def test_a_long_page_of_prose_is_not_the_largest_table():
     content = workbook(notes=[["Some words"]] * 50, data=[["a", "b"], [1, 2], [3, 4]])
     assert read(content).layout.sheet == "data"
+
+
+def formatted(code, *values):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "v")
+        sheet.write_column(1, 0, values, book.add_format({"num_format": code}))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("code", "values", "shown"),
+    [
+        ("[h]:mm", [1.5, 0.25], ["36:00", "6:00"]),
+        ("h:mm", [1.5, 0.25], ["36:00", "6:00"]),
+        ("[h]:mm:ss", [1.5, 100], ["36:00:00", "2400:00:00"]),
+        ("mm:ss", [270 / 86_400, 1500 / 86_400], ["04:30", "25:00"]),
+        ("h:mm", [0.75, 0.375], ["18:00", "9:00"]),
+        ("h:mm:ss", [0.75, 0], ["18:00:00", "0:00:00"]),
+        ("00000", [42, 12345], ["00042", "12345"]),
+    ],
+)
+def test_durations_times_and_codes_read_as_the_sheets_csv_does(code, values, shown):
+    table, from_csv = read(formatted(code, *values)), read("\n".join(["v", *shown]))
+    assert table.cells("v").to_list() == shown
+    assert table.summary.columns[0].kind == from_csv.summary.columns[0].kind
+    assert table.numbers.tolist() == from_csv.numbers.tolist()
+
+
+def test_a_hidden_sheet_is_read_only_by_name():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        book.add_worksheet("shown").write_column(0, 0, ["a", 1])
+        lookup = book.add_worksheet("lookup")
+        lookup.write_column(0, 0, ["b", 1, 2, 3])
+        lookup.hide()
+    assert columns(buffer.getvalue()) == {"a": [1]}
+    assert columns(buffer.getvalue(), sheet="lookup") == {"b": [1, 2, 3]}

@@ -15,7 +15,7 @@ from driftmeans.errors import Problem
 from driftmeans.features.preparing import prepare
 from driftmeans.limits import Limits
 from tests.downloads import chunks_of
-from tests.uploads import every_table_format, npy, planned, prepared, read
+from tests.uploads import every_table_format, npy, planned, prepared, read, written
 
 SEEDS = range(int(os.environ.get("FUZZ_FROM", 0)), int(os.environ.get("FUZZ_TO", 60)))
 FRAME = pl.DataFrame(
@@ -26,15 +26,25 @@ FRAME = pl.DataFrame(
         "c": ["x", "y,z", "=1", None],
         "d": [dt.date(2024, 1, day) for day in (1, 2, 3, 4)],
     }
-)
+).with_columns(e=pl.Series([0.1, 0.25, None, 1]))
 FILES = {**every_table_format(FRAME), "npy": npy(np.eye(4)), "matrix": b"[[1, 2.5], [null, 4]]"}
+FILES |= {
+    "xlsx": written(FRAME.write_excel, column_formats={"e": "0%", "a": "h:mm", "b": "000"}),
+    "report": b',Sales,,Staff,\nshop,2022,2023,2022,2023\nA,$1K,5 p,1:30,"[1, 2]"\n'
+    b'B,$2K,:,2:30,"[3, 4]"\nC,$4K,7,0:10,\nTotal,$7K,12,4:10,\nSource: us\n',
+    "nested": b'[{"a": 1, "s": {"b": 2, "v": [1, 2]}}, {"a": 3, "s": {"b": 5, "v": null}}]',
+}
 PIECES = [
     *',,,;;\t|  \n\n\n\r"""#.-+$%()[]{}:\\\0é²٣',
     *("1", "0", "07", "2.5", "1,234", "1.234", "-999", "1e308", "-1e308", "1e-320", "9" * 400),
     *("a", "b", "id", "NA", "inf", "nan", "null", "true", "Total", "2024", "2024-01-02", "sep="),
+    *("€1.5M", "5 kg", "3 g", "7 p", "2:10:00", "1h 5m", "[1, 2]", "1,3,4", "５", "Source: x"),
+    *("01/02/24", "13/13/2024", "3 May 2024", "North Total", "Response", "How was it?", "2023"),
 ]
 OPTIONS = {
     "header": [True, False],
+    "day_first": [True, False],
+    "encoding": ["utf-8", "utf-16", "cp932"],
     "decimal": [".", ","],
     "delimiter": [";", "whitespace", ".", "\0"],
     "na_values": [[], ["1", "inf"]],
@@ -78,7 +88,9 @@ def damage_inside(package, chance):
     """Get past the checksums of a zip archive, to the parser behind them."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(package)) as old, zipfile.ZipFile(buffer, "w") as new:
-        target = chance.choice(["sheet1.xml", "sheet1.xml", "sharedStrings.xml", "workbook.xml"])
+        target = chance.choice(
+            ["sheet1.xml", "sheet1.xml", "sharedStrings.xml", "workbook.xml", "styles.xml"]
+        )
         for name in old.namelist():
             new.writestr(
                 name, damage(old.read(name), chance) if name.endswith(target) else old.read(name)
@@ -104,3 +116,11 @@ def test_random_cells_in_a_regular_table(copies):
         delimiter, pool = chance.choice(",;\t "), ["1", "2.5", *chance.choices(PIECES, k=3)]
         rows = "".join(delimiter.join(chance.choices(pool, k=3)) + "\n" for _ in range(6))
         exercise(chance.choice(["", delimiter.join("abc") + "\n"]) + rows * copies, chance)
+
+
+def test_random_cells_in_one_column():
+    for chance in map(random.Random, SEEDS):
+        pool = ["".join(chance.choices(PIECES, k=chance.randint(1, 2))) for _ in range(3)]
+        cells = [*chance.choices(pool, k=5), chance.choice(PIECES)]
+        frame = pl.DataFrame({"c": cells[::-1], "a": [1.5, 2, 3, 4, 5, 15.5], "d": cells})
+        exercise(chance.choice([frame.write_csv, frame.write_json])().encode(), chance)

@@ -213,3 +213,39 @@ def test_a_column_of_vectors_becomes_one_feature_for_each_entry():
     frame = pl.DataFrame({"id": [1, 2], "vector": [[0.5, 1.0], [2.0, 3.0]]})
     for content in (frame.to_dicts(), written(frame.write_parquet), written(frame.write_ipc)):
         assert columns(content) == {"id": [1, 2], "vector_1": [0.5, 2], "vector_2": [1, 3]}
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_text_in_any_encoding_and_times_in_any_zone(encoding):
+    table = pa.table({"t": ["ab", "ac"], "at": pa.array([0, 86_400], pa.timestamp("s", "+05:30"))})
+    options = {"use_dictionary": False, "column_encoding": {"t": encoding}}
+    found = read(written(lambda file: pq.write_table(table, file, **options)))
+    assert (found.cells("t").to_list(), found.days("at").tolist()) == (["ab", "ac"], [0, 1])
+
+
+def test_an_open_file_is_read_whole_wherever_its_offset_stands(tmp_path):
+    text = "a,b\n" + '1.5,"two\nlines"\n' * 90_000
+    with (tmp_path / "upload").open("w+b") as file:
+        file.write(text.encode())
+        for offset in (len(text), 500_000):
+            file.seek(offset)
+            assert read_table(file, ReaderOptions(), Limits()).rows == 90_000
+
+
+@pytest.mark.parametrize("late", ["0042", "9" * 17])
+def test_a_late_code_keeps_its_spelling(late):
+    assert columns("x,branch\n" + "0.5,1000\n" * 9000 + f"1.5,{late}\n")["branch"][-1] == late
+
+
+def test_a_category_keeps_its_spelling_in_predict():
+    table = read("n,v\n1,3.1\n2,3.10\n", categorical=["v"])
+    new = read("n,v\n1,3.10\n", training_layout=table.layout)
+    assert new.category_codes("v", table.categories("v").names).tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "is_value"),
+    [("zone", "EU", True), ("country", "DE", True), ("state", "CA", False), ("region", "a", False)],
+)
+def test_na_is_a_value_only_among_codes_of_places(name, others, is_value):
+    assert ("NA" in read(f"n,{name}\n1,NA\n2,{others}\n").categories(name).names) == is_value
