@@ -1,7 +1,7 @@
 """The search for the few conditions that best pick out one cluster, on binned cells.
 
 A rule's score is its F1, less a little for each condition and for each digit of a threshold.
-Conditions are added greedily. After each, the earlier ones are chosen again given the others.
+Conditions are added greedily, and then each is chosen again given the others.
 
 `bins` is (columns, rows). A rule is (MOST_CONDITIONS, 5): each condition's column, its operator,
 and either a threshold's index or up to three categories, filled up with NONE.
@@ -24,6 +24,7 @@ CONDITION_FIELDS = FIRST_VALUE + MOST_VALUES
 # The bin of the categories that are too rare to have one of their own. No rule lists it.
 RARE = BLANK - 1
 
+_FIRST_RECALL_WEIGHT = 4.0
 _CONDITION_COST, _DIGIT_COST, _VALUE_COST = 0.01, 0.002, 0.004
 
 
@@ -85,14 +86,17 @@ def _gather(binned: Binned, cluster: int, columns: Indices, most_rows: int) -> _
 def _search(rows: _Rows, binned: Binned, columns: Indices, rule: Indices) -> None:
     # Bit s is set in each row that fails condition s.
     failures = np.zeros(len(rows.copies), np.uint8)
-    for newest in range(MOST_CONDITIONS):
-        if not _choose(rows, binned, columns, failures, newest, rule[newest]):
+    # A later condition can remove wrong rows but never win back lost ones. So at first a lost row
+    # costs more, which is what a larger mass does to F1.
+    cautious = _Rows(rows.bins, rows.copies, rows.own, _FIRST_RECALL_WEIGHT * rows.mass)
+    for slot in range(MOST_CONDITIONS - 1):
+        if not _choose(cautious, binned, columns, failures, slot, rule[slot]):
             break
-        for slot in range(newest):
-            _choose(rows, binned, columns, failures, slot, rule[slot])
-    if rule[-1, COLUMN] != NONE:
-        for slot in range(MOST_CONDITIONS - 1, -1, -1):
-            _choose(rows, binned, columns, failures, slot, rule[slot])
+    for _ in range(2):
+        for slot in range(MOST_CONDITIONS):
+            is_new = rule[slot, COLUMN] == NONE
+            if not _choose(rows, binned, columns, failures, slot, rule[slot]) and is_new:
+                break
 
 
 @kernel

@@ -9,6 +9,7 @@ const USES = {
   "": "Automatic",
   features: "Something to cluster on",
   categorical: "A category",
+  text: "Free text",
   log: "A number on a logarithmic scale",
   column_weights: "Something that counts double",
   ignore: "Nothing: leave it out",
@@ -106,9 +107,11 @@ class Setup {
     // `features` is the whole list, so a column is added by naming it with all that steer anyway.
     const wanted = ["features", "log", "column_weights"].flatMap((use) => chosen.get(use) ?? []);
     delete options.features;
-    if (wanted.some((name) => !this.#automatic.has(name))) {
+    // Beside `text`, too, only the columns that are named steer.
+    if (options.text || wanted.some((name) => !this.#automatic.has(name))) {
       const kept = [...this.#automatic].filter((name) => !this.#rows.get(name)?.select.value);
-      options.features = [...kept, ...wanted, ...(chosen.get("categorical") ?? [])];
+      const features = [...kept, ...wanted, ...(chosen.get("categorical") ?? [])];
+      if (features.length) options.features = features;
     }
     return options;
   }
