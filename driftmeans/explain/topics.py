@@ -24,8 +24,8 @@ TYPICAL_TEXTS, _TYPICAL_LENGTH = 3, 300
 _TYPICAL_CANDIDATES = 30  # so many of the nearest rows may be blank or repeat each other
 NAME_KEYWORDS, DESCRIPTION_KEYWORDS, _NAME_LENGTH = 3, 6, 40
 # Keywords come from the starts of a sample of each cluster's texts.
-_SAMPLE_TEXTS, _FEWEST_IN_A_CLUSTER = 8_000, 20
-_SAMPLE_CHARACTERS, _SHORTEST_START = 2_000_000, 200
+_SAMPLE_TEXTS, _FEWEST_IN_A_CLUSTER = 6_000, 20
+_SAMPLE_CHARACTERS, _SHORTEST_START = 1_000_000, 200
 # Where other columns steer too, a cluster's texts may be like all others. A keyword then names it
 # only if it stands out by this many standard errors.
 _CLEAR = 4

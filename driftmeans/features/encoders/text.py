@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
+from threadpoolctl import threadpool_limits
 
 from driftmeans.features.encoders.base import Block, ColumnEncoder, Flags, Members, Training, Values
 from driftmeans.features.text import sentences, words
@@ -70,6 +71,11 @@ class Text(ColumnEncoder):
         if self.vectoriser:
             cells.vectors = self.vectoriser.embed(cells.texts, on_progress)
             return self
+        # On a busy machine BLAS's threads wait for each other, and take ten times as long as one.
+        with threadpool_limits(1, "blas"):
+            return self._fitted(cells, training, on_progress)
+
+    def _fitted(self, cells: TextCells, training: Training, on_progress: OnProgress) -> Self:
         codes = cells.codes[training.fitted & (cells.codes != MISSING)]
         codes = codes if len(codes) else np.arange(len(cells.texts))
         vectoriser: words.WordVectors | sentences.SentenceVectors

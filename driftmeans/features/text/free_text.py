@@ -33,13 +33,15 @@ _LABELS = re.compile(r"(?<![a-z])(?:name|address|street|author)|name$", re.IGNOR
 
 
 def words_in_a_text(column: Column) -> float:
-    """The mean over the column's commonest values, or 0 if they are not free text."""
+    """The mean over some of the column's cells, or 0 if they are not free text."""
     if column.kind != "text" or not column.common or _LABELS.search(column.name):
         return 0
-    texts = plain_text(pl.Series([value for value, _ in column.common]))
+    cells = [(cell, 1) for cell in column.sample] if column.sample else column.common
+    texts = plain_text(pl.Series([cell for cell, _ in cells]))
+    rows = pl.Series([count for _, count in cells])
 
     def count(pattern: str) -> float:
-        return float(texts.str.count_matches(pattern).sum()) / len(texts)
+        return float((texts.str.count_matches(pattern) * rows).sum()) / float(rows.sum())
 
     # Where there are no spaces, two characters are about a word.
     unspaced = count(f"[{UNSPACED}]") / 2
