@@ -26,7 +26,7 @@ NAME_KEYWORDS, DESCRIPTION_KEYWORDS, _NAME_LENGTH = 3, 6, 40
 # Keywords come from the starts of a sample of each cluster's texts.
 _SAMPLE_TEXTS, _FEWEST_IN_A_CLUSTER = 6_000, 20
 _SAMPLE_CHARACTERS, _SHORTEST_START = 1_000_000, 200
-# Where other columns steer too, a cluster's texts may be like all others. A keyword then names it
+# Where other columns set a cluster apart, its texts may be like all others. A keyword then names it
 # only if it stands out by this many standard errors.
 _CLEAR = 4
 # Fewer numbered columns, such as dim1 and dim2, are coordinates that people read.
@@ -78,27 +78,29 @@ def find_topics(
 
 
 def topic_names(topics: list[Topic], by_columns: Sequence[str] | None) -> list[str]:
-    """`by_columns` has the names that the other steering columns give, if there are any."""
-    most = NAME_KEYWORDS if by_columns is None else NAME_KEYWORDS - 1
-    telling = [_telling(topic, beside_columns=by_columns is not None) for topic in topics]
-    chosen = [_for_a_name(keywords, most) for keywords in telling]
-    repeats = Counter(map(frozenset, chosen))
+    """`by_columns` has the name that other steering columns give each cluster, or nothing."""
+    by_columns = by_columns or [""] * len(topics)
+    telling = list(map(_telling, topics, by_columns))
+    chosen = [
+        _for_a_name(keywords, NAME_KEYWORDS - bool(other))
+        for keywords, other in zip(telling, by_columns, strict=True)
+    ]
+    repeats = Counter(zip(map(frozenset, chosen), by_columns, strict=True))
     names = []
-    for c, words in enumerate(chosen):
-        if repeats[frozenset(words)] > 1 and by_columns is None:
-            words = [keyword.written for keyword in telling[c][: most + 1]]
+    for words, keywords, other in zip(chosen, telling, by_columns, strict=True):
+        if repeats[frozenset(words), other] > 1:
+            words = [keyword.written for keyword in keywords[: NAME_KEYWORDS + 1]]
         name = ", ".join(words)
         name = name[:1].upper() + name[1:] if words and words[0].islower() else name
-        names.append(_both(name, by_columns[c] if by_columns else ""))
+        names.append(_both(name, other))
     return names
 
 
 def topic_descriptions(topics: list[Topic], by_columns: Sequence[str] | None) -> list[str]:
     descriptions = []
-    for c, topic in enumerate(topics):
-        keywords = _telling(topic, beside_columns=by_columns is not None)[:DESCRIPTION_KEYWORDS]
-        about = "about " + ", ".join(keyword.written for keyword in keywords) if keywords else ""
-        descriptions.append(_both(about, by_columns[c] if by_columns else ""))
+    for topic, other in zip(topics, by_columns or [""] * len(topics), strict=True):
+        words = [keyword.written for keyword in _telling(topic, other)[:DESCRIPTION_KEYWORDS]]
+        descriptions.append(_both(f"about {', '.join(words)}" if words else "", other))
     return descriptions
 
 
@@ -106,8 +108,8 @@ def _both(by_text: str, by_columns: str) -> str:
     return "; ".join(filter(None, (by_text, by_columns)))
 
 
-def _telling(topic: Topic, *, beside_columns: bool) -> list[Keyword]:
-    return [k for k in topic.keywords if not beside_columns or k.standard_errors >= _CLEAR]
+def _telling(topic: Topic, by_columns: str) -> list[Keyword]:
+    return [k for k in topic.keywords if not by_columns or k.standard_errors >= _CLEAR]
 
 
 def _for_a_name(keywords: list[Keyword], most: int) -> list[str]:
