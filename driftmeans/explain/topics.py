@@ -1,5 +1,6 @@
 """What clusters of texts are about: their keywords, names from those, and their typical texts."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -31,6 +32,9 @@ _SAMPLE_CHARACTERS, _SHORTEST_START = 1_000_000, 200
 _CLEAR = 4
 # Fewer numbered columns, such as dim1 and dim2, are coordinates that people read.
 _NARROWEST_EMBEDDING = 4
+# Up to so many may be measurements, unless their name or a text beside them says otherwise.
+_MOST_SENSORS = 49
+_EMBEDDING_NAME = re.compile("emb|vec|dim|latent", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,16 @@ def _embedding_columns(table: Table) -> set[str]:
     if table.layout.is_matrix:
         return set()
     fractional = [c for c in table.summary.columns if c.kind == "number" and not c.whole]
-    series = [s for s in find_shared_scales(fractional) if len(s) >= _NARROWEST_EMBEDDING]
+    series = [
+        names
+        for names in find_shared_scales(fractional)
+        if len(names) >= _NARROWEST_EMBEDDING
+        and (
+            len(names) > _MOST_SENSORS
+            or _EMBEDDING_NAME.search(names[0])
+            or any(map(words_in_a_text, table.summary.columns))
+        )
+    ]
     return {name for names in (*table.layout.vectors.values(), *series) for name in names}
 
 
@@ -143,7 +156,7 @@ def _topic_columns(table: Table, prepared: Prepared) -> list[str]:
     roles = {column.name: column.role for column in prepared.columns}
     texts = [c for c in table.summary.columns if c.kind == "text" and roles[c.name] != "label"]
     # Failing free text, names and single words also say what an embedding is of.
-    return [c.name for c in texts if words_in_a_text(c)] or [
+    return [c.name for c in texts if roles[c.name] != "categorical" and words_in_a_text(c)] or [
         c.name for c in texts if roles[c.name] == "text"
     ]
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from driftmeans.features.encoders import MultiSelect, Ordered
 from driftmeans.features.text.markup import plain_text
 from driftmeans.features.text.terms import UNSPACED
 from driftmeans.tables.schema import Column
 
-# Fewer different texts are a category's values, such as the set answers to a question.
-_MIN_DISTINCT = 9
+# So few recurring texts are the set answers to a question. From `_MIN_DISTINCT` on they still
+# count as free text if they are sentences, in a column whose name says so.
+_MOST_SET_ANSWERS, _MIN_DISTINCT, _SENTENCE_WORDS = 20, 9, 5
 _MIN_WORDS = 3
 # Names, addresses and titles are short, and most of their words have a capital.
 _LONGEST_NAME = 7
@@ -57,9 +59,9 @@ def words_in_a_text(column: Column) -> float:
 def main_text(candidates: Sequence[Column], others: Sequence[Column], rows: int) -> list[str]:
     """The columns of free text, if they say more than the `others` that could steer.
 
-    `candidates` may be among `others`, as a category or a list of choices.
+    `candidates` may be among `others`, as a category.
     """
-    words = {column.name: words_in_a_text(column) for column in candidates if _varies(column, rows)}
+    words = {c.name: words_in_a_text(c) for c in candidates if not _has_set_values(c, rows)}
     texts = [column for column in candidates if words.get(column.name)]
     others = [column for column in others if not words.get(column.name)]
     said = sum(words[c.name] * (1 - c.missing / rows) * _prominence(c.name) for c in texts)
@@ -71,9 +73,15 @@ def main_text(candidates: Sequence[Column], others: Sequence[Column], rows: int)
     return [column.name for column in texts] if not others or (is_filled and said >= needed) else []
 
 
-def _varies(column: Column, rows: int) -> bool:
-    distinct = column.distinct or 0
-    return distinct >= _MIN_DISTINCT or 2 * distinct > rows - column.missing
+def _has_set_values(column: Column, rows: int) -> bool:
+    """Whether people chose the cells rather than wrote them. Written ones can recur too."""
+    if Ordered.recognise(column, rows) or MultiSelect.recognise(column, rows):
+        return True
+    distinct = column.distinct or rows
+    if distinct > _MOST_SET_ANSWERS or 2 * distinct > rows - column.missing:
+        return distinct == 1 < rows - column.missing
+    is_sentences = words_in_a_text(column) >= _SENTENCE_WORDS
+    return not (distinct >= _MIN_DISTINCT and is_sentences and _CONTENT.search(column.name))
 
 
 def _is_continuous(column: Column, rows: int) -> bool:
