@@ -70,7 +70,7 @@ OPTIONS: dict[str, dict[str, str]] = {
     "kmeans": {"algorithm": "kmeans"},
 }
 DOWNLOADS = {
-    "labels": ("json", "csv", "npy"),
+    "labels": ("json", "csv", "npy", "parquet"),
     "centroids": ("json", "csv", "npy"),
     "table": ("csv", "parquet"),
     "report": ("json", "html"),
@@ -107,7 +107,7 @@ def cases(service: Service, rows: int) -> list[Case]:
 
     def get(path: str, **params: str) -> Case:
         shown = " as ".join([path.replace(job, "{id}").replace(dataset, "{id}"), *params.values()])
-        return case(f"GET {shown}", "GET", path, params=params)
+        return case(f"GET {shown}", "GET", path, params=params or None)
 
     return [
         *(submit(name, content=body) for name, body in bodies.items()),
@@ -134,12 +134,21 @@ def cases(service: Service, rows: int) -> list[Case]:
             )
             for n in ("JSON records", "Parquet", "JSON Lines")
         ),
+        case(
+            "Predict with a model: dataset",
+            "POST",
+            "/v1/models/nightly/predict",
+            json={"dataset_id": dataset},
+        ),
+        case("Dry run: CSV", "POST", "/v1/jobs?dry_run=true", content=csv),
+        case("PATCH /v1/jobs/{id}", "PATCH", f"/v1/jobs/{job}", json={"cluster_names": {0: "A"}}),
         case("POST /v1/datasets", "POST", "/v1/datasets", content=csv),
         case("PUT /v1/models/{name}, from a job", "PUT", "/v1/models/a", json={"job_id": job}),
         case("PUT /v1/models/{name}, imported", "PUT", "/v1/models/a", content=exported),
         case("POST /v1/jobs/{id}/cancel", "POST", f"/v1/jobs/{job}/cancel"),
         *map(get, ("/v1/jobs", f"/v1/jobs/{job}", f"/v1/jobs/{job}/events")),
-        *map(get, (f"/v1/datasets/{dataset}", "/v1/models", "/v1/models/nightly")),
+        *map(get, (f"/v1/datasets/{dataset}", "/v1/datasets", "/v1/models", "/v1/models/nightly")),
+        *map(get, ("/v1/models/nightly/revisions", "/v1/jobs?tag=none")),
         *map(get, ("/healthz", "/readyz", "/metrics", "/openapi.json", "/docs")),
         *(
             Case(

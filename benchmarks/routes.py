@@ -22,6 +22,7 @@ from sklearn.datasets import load_iris
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.cases import print_header, print_row
 from benchmarks.harness import Service
 from benchmarks.route_cases import FORMATS, Case, cases, frame
 
@@ -46,8 +47,8 @@ def side_by_side(*actions: Callable[[], object], rounds: int, each: int) -> list
 
 
 def compare(measure: str, ours: float, theirs: float, target: str) -> None:
-    times = f"{ours * 1e3:,.2f} ms | {theirs * 1e3:,.2f} ms"
-    print(f"| {measure} | {times} | {ours / theirs:.2f} | {target} |")
+    times = (f"{taken * 1e3:,.2f} ms" for taken in (ours, theirs))
+    print_row(measure, *times, f"{ours / theirs:.2f}", target)
 
 
 def iris(service: Service) -> None:
@@ -111,13 +112,13 @@ def _slowest_health(client: httpx.Client, path: str, body: Path) -> float:
 
 
 def starts(scratch: Path) -> None:
-    print("\n| Start to ready | Seconds | Says that it is compiling | Target |\n|---|--:|---|--:|")
+    print_header("Start to ready", "Seconds", "Says that it is compiling", "Target")
     for name, target in (("First", 60), ("Kernels cached", 5)):
         service = Service(scratch / name, settings={"cache_dir": scratch / "kernels"})
         started = time.perf_counter()
         with service:
             taken, says = time.perf_counter() - started, "compil" in service.log.read_text().lower()
-        print(f"| {name} | {taken:.1f} | {'yes' if says else 'no'} | {target} |")
+        print_row(name, f"{taken:.1f}", "yes" if says else "no", target)
 
 
 class Memory:
@@ -166,26 +167,25 @@ def _stages(job: dict, sent: float) -> list[float]:
 
 
 def routes(service: Service, match: str) -> None:
-    memories = [Memory(service, "api"), Memory(service, "small", "large")]
+    memories = [Memory(service, "api"), Memory(service, "small", "medium", "large")]
     timings: dict[str, list[Timing]] = {}
     for rows, repeats in REPEATS.items():
         for case in cases(service, rows):
             if match in case.name:
                 timings.setdefault(case.name, []).append(measure(case, repeats, memories))
     print(f"\nMilliseconds, and peak MiB. Stages are those of {10 * LARGE:,} rows.")
-    print("A peak includes what the allocator has kept from earlier requests.\n")
-    print(
-        f"| Request | {SMALL} rows | {LARGE:,} | {10 * LARGE:,} | Growth (12 at most) "
-        "| Read | Queue | Fit | Prepare, score, save | API memory | Worker memory |"
+    print("A peak includes what the allocator has kept from earlier requests.")
+    print_header(
+        *("Request", f"{SMALL} rows", f"{LARGE:,}", f"{10 * LARGE:,}", "Growth (12 at most)"),
+        *("Read", "Queue", "Fit", "Prepare, score, save", "API memory", "Worker memory"),
     )
-    print("|---|" + "--:|" * 10)
     for name, (small, large, larger) in timings.items():
         cells = [f"{timing.seconds * 1e3:,.1f}" for timing in (small, large, larger)]
         cells.append(f"{larger.seconds / large.seconds:.1f}")
         cells += [f"{stage * 1e3:,.0f}" for stage in larger.stages] or [""] * 4
         peaks = zip(small.peaks, large.peaks, larger.peaks, strict=True)
         cells += [" / ".join(f"{peak:,.0f}" for peak in by_size) for by_size in peaks]
-        print(f"| {name} | {' | '.join(cells)} |")
+        print_row(name, *cells)
 
 
 def main() -> None:
@@ -197,7 +197,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if arguments.only in (None, "targets"):
-            print("| Measure | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|--:|")
+            print_header("Measure", "Ours", "Against", "Ratio", "Target")
             with Service(scratch / "targets") as service:
                 iris(service)
                 predict(service)

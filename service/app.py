@@ -10,6 +10,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
+from driftmeans.features.text import offered
 from driftmeans.kernels import nearest
 from driftmeans.service import openapi
 from driftmeans.service.access import AccessMiddleware
@@ -45,6 +46,7 @@ Errors are RFC 9457 problem documents, whose `detail` says what to change.
 
 
 def create_app(shared: SharedState) -> FastAPI:
+    offered.offer(shared.settings.text_models)
     app: FastAPI = FastAPIOffline(
         title="driftmeans",
         version=version("driftmeans"),

@@ -53,6 +53,7 @@ def submit(context: RequestContext, intake: Intake[JobFields]) -> JobRecord:
             request=found.request,
             data=found.data,
             reference=found.reference,
+            warm_start=found.warm_start,
             resolved=found.checked.options,
             warnings=found.checked.warnings,
             queue=found.queue,

@@ -29,8 +29,8 @@ _BATCH_ROWS = 2**17
 _BATCH_ID_BYTES = 4 * MIB
 
 _WHY_NO_RESULT = {
-    "queued": "The job is still queued. Ask for it with ?wait=30 to be told when it is done.",
-    "running": "The job is still running. Ask for it with ?wait=30 to be told when it is done.",
+    "queued": "The job is still queued. Wait for it with GET /v1/jobs/{id}?wait=30.",
+    "running": "The job is still running. Wait for it with GET /v1/jobs/{id}?wait=30.",
     "succeeded": "A newer version of driftmeans stored the result. Upgrade to read it.",
     "failed": "The job failed, and its `error` says why.",
     "canceled": "The job was canceled. Submit it again.",

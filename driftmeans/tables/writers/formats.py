@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
@@ -81,7 +82,9 @@ def write_parquet(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     part = next(parts)
     # Trying a dictionary on measurements, which seldom repeat, takes most of the time.
     repeating = [field.name for field in part.schema if str(field.type) not in ("float", "double")]
-    with pq.ParquetWriter(sink, part.schema, use_dictionary=repeating) as writer:
+    # Arrow's own allocator keeps tens of megabytes for each thread that has written.
+    pool = pa.system_memory_pool()
+    with pq.ParquetWriter(sink, part.schema, use_dictionary=repeating, memory_pool=pool) as writer:
         while part is not None:
             writer.write_table(part)
             # A reader that pauses must not keep the rows in memory beside their bytes.
