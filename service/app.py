@@ -17,16 +17,18 @@ from driftmeans.service.access import AccessMiddleware
 from driftmeans.service.context import SharedState
 from driftmeans.service.errors import add_error_handlers
 from driftmeans.service.maintenance import maintain
+from driftmeans.service.pages.problems import ProblemPageMiddleware
 from driftmeans.service.root_path import RootPathMiddleware
 from driftmeans.service.routes import (
     datasets,
-    docs,
     health,
     jobs,
     models,
+    pages,
     predictions,
     report,
     results,
+    shares,
 )
 from driftmeans.service.routes.queries import refuse_unexpected_query
 from driftmeans.service.shutdown import ShutdownMiddleware
@@ -53,7 +55,7 @@ def create_app(shared: SharedState) -> FastAPI:
         description=_DESCRIPTION,
         docs_url=None,
         redoc_url=None,
-        static_url=docs.ASSETS,
+        static_url=pages.SWAGGER_FILES,
         openapi_tags=[{"name": tag} for tag in _TAGS],
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
@@ -62,18 +64,20 @@ def create_app(shared: SharedState) -> FastAPI:
     app.state.shared = shared
     app.add_middleware(AccessMiddleware, settings=shared.settings)
     # The last to be added is the first to see a request.
+    app.add_middleware(ProblemPageMiddleware)
     app.add_middleware(RootPathMiddleware, root_path=shared.settings.root_path)
     app.add_middleware(ShutdownMiddleware)
     add_error_handlers(app)
     # Routes are tried in order, and a prediction is the one request that such a cost shows in.
-    for module in (predictions, jobs, results, report, datasets, models):
+    for module in (predictions, jobs, results, report, shares, datasets, models):
         app.include_router(
             module.router,
             dependencies=[Depends(refuse_unexpected_query)],
             responses=openapi.problems(401, 403, 422, 503),
         )
     app.include_router(health.router)
-    app.include_router(docs.router)
+    app.include_router(pages.router)
+    app.include_router(shares.shared_router)
 
     @app.webhooks.post("job-ended", operation_id="job_ended", responses=openapi.problems(422))
     def job_ended(event: JobEnded) -> None:

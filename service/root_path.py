@@ -9,7 +9,7 @@ class RootPathMiddleware:
     def __init__(self, app: ASGIApp, root_path: str) -> None:
         self._app, self._root = app, root_path
         # Such a prefix could not be told from the start of a route, so the proxy must strip it.
-        self._is_ambiguous = root_path in ("/v1", "/docs")
+        self._is_ambiguous = root_path in ("/v1", "/docs", "/assets", "/shared")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":

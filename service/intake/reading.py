@@ -105,6 +105,8 @@ def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
     fields = gather(model, texts=[query, body.fields], json=_json_fields(given, body))
 
     if (dataset_id := getattr(fields, "dataset_id", None)) is None:
+        if data is None and body.filename and not body.source:
+            raise InvalidData(f"The file {body.filename[:200]!r} is empty.")
         if data is None:
             raise InvalidData(
                 "The request holds no data. Send a file (curl -F file=@data.csv), or JSON with "

@@ -79,7 +79,3 @@ class LabelsQuery(Strict):
 
 class TableQuery(Strict):
     format: Literal["csv", "xlsx", "parquet"] = Field("csv", description="The form of the reply.")
-
-
-class ReportQuery(Strict):
-    format: Literal["json", "html"] = Field("json", description="`html` is a page with plots.")

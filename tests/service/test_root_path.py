@@ -78,3 +78,21 @@ def test_keys_and_errors_work_under_the_prefix(proxy):
     assert proxy.get(f"{PREFIX}/v1/jobs/", follow_redirects=True).is_success
     assert f"{PREFIX}/docs" in proxy.get(f"{PREFIX}/v2").json()["detail"]
     assert "DELETE" in proxy.post(f"{PREFIX}/v1/models/any").headers["allow"]
+
+
+def test_a_share_link_has_the_prefix(proxy):
+    job = proxy.post(f"{PREFIX}/v1/jobs?wait=60", timeout=60, **small_job()).json()
+    url = proxy.post(f"{job['links']['self']}/share").json()["url"]
+    assert httpx.get(f"{url}/table", trust_env=False).text.count("\n") == 151
+
+
+@pytest.mark.parametrize(("path", "shown"), [("/docs", "/v1/models"), ("/", "driftmeans")])
+def test_the_pages_load_all_that_they_need_under_the_prefix(proxy, browser, path, shown):
+    with browser.new_page() as page:
+        replies = []
+        page.on("response", replies.append)
+        page.goto(str(proxy.base_url.join(PREFIX + path)))
+        page.get_by_text(shown).first.wait_for()
+        assert len(replies) > 2
+        assert not [reply.url for reply in replies if reply.status in (404, 418)]
+    assert proxy.get(f"{PREFIX}/openapi.json").json()["servers"] == [{"url": PREFIX}]
