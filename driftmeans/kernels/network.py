@@ -27,6 +27,7 @@ from driftmeans.kernels.data import (
     aligned_zeros,
     round_up,
 )
+from driftmeans.kernels.simd import TILE
 from driftmeans.kernels.solution import count_slots
 
 NONE = -1
@@ -52,7 +53,7 @@ _NODE = np.dtype(
         ("start", "i8"),  # its part of `members`
         ("stop", "i8"),
         ("first_piece", "i8"),
-        ("listed", "i8"),  # about how many of its rows have been given arcs
+        ("listed", "i8"),  # which of its rows have been given arcs: see `arcs`
         ("distance", "f8"),  # from the source of the current path
         ("via_row", "i8"),  # the row that this path brings in
     ]
@@ -88,6 +89,9 @@ class Network(NamedTuple):
     rows: Int32  # (n,): one cluster's rows
     values: Float64  # (n,): a cost for each of them
     smallest: Float64  # (64,): see `arcs._quantile`
+    lane_unit_costs: Float32  # (TILE,)
+    lane_costs: Float32  # (slots, TILE): for each edge and lane, the least cost left unlisted
+    cheap_lanes: Int64  # (slots,): for each edge, a bit for each row that may deserve an arc
 
 
 class Capacity(NamedTuple):
@@ -138,6 +142,9 @@ def new_network(data: Data, capacity: Capacity) -> Network:
         rows=np.empty(n, np.int32),
         values=np.empty(n),
         smallest=np.empty(64),
+        lane_unit_costs=aligned_zeros(TILE, np.float32),
+        lane_costs=aligned_zeros((slots, TILE), np.float32),
+        cheap_lanes=np.zeros(slots, np.int64),
     )
 
 

@@ -5,28 +5,34 @@ import numpy as np
 from driftmeans.kernels.arcs import list_rows
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.data import Array, Data
-from driftmeans.kernels.flow import assign_within_limits, price_rows
-from driftmeans.kernels.network import Capacity, Network, new_network
-from driftmeans.kernels.partition import Partition, new_partition, restart
+from driftmeans.kernels.flow import price_rows
+from driftmeans.kernels.network import Network
+from driftmeans.kernels.partition import Partition
+from driftmeans.search.particle import Refiner
 from driftmeans.search.sampling import draw_by_weight
 
 _SAMPLING_RATIO, _MIN_SAMPLE_ROWS, _MIN_SAMPLE_ROWS_PER_CLUSTER = 6, 4000, 30
+_STEPS = 5
 _CENTRING_STEPS, _CENTRING_EDGES_PER_CLUSTER = 64, 8
 
 
-def estimate_prices(
-    data: Data, centroids: Array, capacity: Capacity, rng: np.random.Generator, runner: ChunkRunner
-) -> Array:
-    """Prices from ever larger samples, so that on all the rows few have to be moved one by one."""
-    k, size = len(centroids), data.n // _SAMPLING_RATIO
+def start_from_samples(
+    refiner: Refiner, centroids: Array, rng: np.random.Generator, *, step_above: float
+) -> Partition:
+    """An unlabelled partition with prices from ever larger samples, so that few rows need moving.
+
+    On samples of more than `step_above` rows the centroids take some K-Means steps too.
+    """
+    data, k, size = refiner.data, refiner.k, refiner.data.n // _SAMPLING_RATIO
     if size < max(_MIN_SAMPLE_ROWS, _MIN_SAMPLE_ROWS_PER_CLUSTER * k):
-        return np.zeros(k)
+        return refiner.start_at(centroids)
     sample = draw_by_weight(data, size, rng)
-    part = new_partition(sample, k, chunked=True)
-    restart(sample, part, centroids)
-    part.solution.prices[:k] = estimate_prices(sample, centroids, capacity, rng, runner)
-    assign_within_limits(sample, part, new_network(sample, capacity), runner)
-    return part.solution.prices[:k]
+    on_sample = Refiner(sample, k, refiner.runner, refiner.constraints, chunked=True)
+    rough = start_from_samples(on_sample, centroids, rng, step_above=step_above)
+    centroids, _ = on_sample.evaluate(rough, _STEPS if size > step_above else 0, xie_beni=False)
+    part = refiner.start_at(centroids)
+    part.solution.prices[:] = rough.solution.prices
+    return part
 
 
 def centred_prices(data: Data, part: Partition, network: Network, runner: ChunkRunner) -> Array:

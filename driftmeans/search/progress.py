@@ -33,6 +33,10 @@ class Progress:
         self._earlier_stages, self._stage_work = self._expected_work - rest, rest
         self._work_done = lambda: (work_done() - before) / expected_work * rest
 
+    def end(self) -> None:
+        """Let go of the stage, which refers back to this and would keep its arrays in memory."""
+        self._work_done = lambda: 0.0
+
     def poll(self) -> None:
         """Report if it is time to. Calls from the pool's threads are ignored."""
         due = time.monotonic() - self._reported_at > _INTERVAL_SECONDS

@@ -17,7 +17,7 @@ from driftmeans.kernels.partition import Partition
 from driftmeans.kernels.solution import centroids_of, inertia_of
 from driftmeans.search.particle import Constraints, Refiner
 from driftmeans.search.plan import Budget, SearchPlan, budget, expected_work
-from driftmeans.search.prices import estimate_prices
+from driftmeans.search.prices import start_from_samples
 from driftmeans.search.progress import Progress
 from driftmeans.search.relocation import MIN_IMPROVEMENT, RefineBudget
 from driftmeans.search.sampling import coreset, distinct_rows
@@ -108,6 +108,8 @@ class Search:
             part, converged = self._final_run()
         except OutOfTime:
             part, converged = self._label_from_best()
+        finally:
+            self._progress.end()
         data, network = self.data, self.all_rows.network()
         # This fails if the rows differ by less than float64 can square.
         if not fill_empty_clusters(data, part, network, self.untimed_runner) and not self._limited:
@@ -169,19 +171,17 @@ class Search:
             return min(max_iter, _FINAL_STEPS)
         return max_iter
 
-    def _start_on_all_rows(self, runner: ChunkRunner) -> Partition:
-        part, capacity = self.all_rows.start_at(self._best), self.constraints.capacity
-        if capacity is not None:
-            centroids = centroids_of(self.data, part.solution)
-            prices = estimate_prices(self.data, centroids, capacity, self._rng, runner)
-            part.solution.prices[: self._k] = prices
-        return part
+    def _start_on_all_rows(self, *, may_improve: bool) -> Partition:
+        if not self._limited:
+            return self.all_rows.start_at(self._best)
+        step_above = 2 * self._budget.sample_rows if may_improve else math.inf
+        return start_from_samples(self.all_rows, self._best, self._rng, step_above=step_above)
 
     def _final_run(self) -> tuple[Partition, bool]:
         """Run K-Means on every row from the best centroids; say also whether it converged."""
         data, runner, allowed = self.data, self._runner, self._budget
         self._progress.begin_stage(self._expected.final, self.all_rows.work_done)
-        part, network = self._start_on_all_rows(runner), self.all_rows.network()
+        part, network = self._start_on_all_rows(may_improve=True), self.all_rows.network()
         try:
             if allowed.full_data_work and self._free_clusters:
                 refine_budget = self._refine_budget(data, allowed.full_data_work)
@@ -203,7 +203,8 @@ class Search:
             costs.full_pass(self.data.n, self.data.d, self._k), self.all_rows.work_done
         )
         runner, network = self.untimed_runner, self.all_rows.network()
-        part = self._start_on_all_rows(runner)
+        self.all_rows.runner = runner
+        part = self._start_on_all_rows(may_improve=False)
         assign_rows(self.data, part, network, runner)
         return part, converge(self.data, part, network, runner, max_iter=0, work=0.0)
 

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -213,3 +215,21 @@ def test_all_centroids_may_be_fixed():
     result = fit(IRIS, 3, SearchPlan(), fixed=IRIS[[0, 60, 120]])
     np.testing.assert_array_equal(result.labels, assign(IRIS, IRIS[[0, 60, 120]])[0])
     assert result.converged
+
+
+def test_no_fit_needs_a_kernel_that_the_warm_up_leaves_out():
+    script = """
+import gc, numpy as np
+from driftmeans.kernels.compiler import _CachedKernel
+from driftmeans.search.fitting import SearchPlan, SizeLimits, fit, warm_up
+warm_up()
+kernels = [thing for thing in gc.get_objects() if type(thing) is _CachedKernel]
+before = [len(kernel.signatures) for kernel in kernels]
+for shape in (100, 2), (12_000, 3), (12_000, 70):
+    rows = np.random.default_rng(0).random(shape, np.float32)
+    for extra in {}, {"weights": rows[:, 0], "fixed": rows[:2]}:
+        for limits in None, SizeLimits(balance=0):
+            fit(rows, 25, SearchPlan(effort="fast"), limits=limits, **extra)
+print([kernel for kernel, count in zip(kernels, before) if len(kernel.signatures) > count])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
