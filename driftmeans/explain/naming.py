@@ -48,6 +48,11 @@ class Namer:
         is_known = self.columns_steered or len(texts) == 1
         return [text or AVERAGE for text in texts] if is_known else texts
 
+    def clearly_set_apart(self) -> list[bool]:
+        """For each cluster, whether a column that steered has something clear to say of it."""
+        strongest = (found[0].strength if found else 0 for found in self._phrases)
+        return [self.columns_steered and strength >= CLEAR for strength in strongest]
+
     @property
     def columns_steered(self) -> bool:
         return bool(self._columns) and self._profiles.variables[self._columns[0]].steers

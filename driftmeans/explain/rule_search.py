@@ -89,7 +89,7 @@ def _search(rows: _Rows, binned: Binned, columns: Indices, rule: Indices) -> Non
     # A later condition can remove wrong rows but never win back lost ones. So at first a lost row
     # costs more, which is what a larger mass does to F1.
     cautious = _Rows(rows.bins, rows.copies, rows.own, _FIRST_RECALL_WEIGHT * rows.mass)
-    for slot in range(MOST_CONDITIONS - 1):
+    for slot in range(MOST_CONDITIONS):
         if not _choose(cautious, binned, columns, failures, slot, rule[slot]):
             break
     for _ in range(2):

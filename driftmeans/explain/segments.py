@@ -18,6 +18,9 @@ from driftmeans.metrics.groups import ClusterGroups, Indices, group_rows
 from driftmeans.results.clusters import ColumnProfile, Rule
 from driftmeans.tables.table import Table
 
+# Precision times recall. With less, the columns do not describe a cluster of texts.
+TELLING_RULE = 0.4
+
 
 @dataclass(frozen=True)
 class Segments:
@@ -65,10 +68,11 @@ def describe_segments(
         rules = find_rules(profiles, groups, kept, control, check)
         left_out.remove("rule")
     if topics:
-        # Beside text alone, another column that happens to differ should not name a cluster.
-        mixed = "name" not in left_out and namer.columns_steered
-        names = topic_names(topics, names if mixed else None)
-        descriptions = topic_descriptions(topics, descriptions if mixed else None)
+        # A column has a part in a topic's name only if it steered and clearly sets it apart.
+        clear = [False] * k if "name" in left_out else namer.clearly_set_apart()
+        names = topic_names(topics, _where(clear, names))
+        descriptions = topic_descriptions(topics, _where(clear, descriptions))
+        rules = [r if r and r.precision * r.recall >= TELLING_RULE else None for r in rules]
     names = [name or f"Cluster {number}" for name, number in zip(names, listed, strict=True)]
     for c in np.flatnonzero(groups.sizes == 0).tolist():
         names[c], descriptions[c] = "Empty", "no rows"
@@ -83,6 +87,10 @@ def describe_segments(
         topics=topics or [Topic([], [])] * k,
         left_out=left_out,
     )
+
+
+def _where(wanted: list[bool], texts: list[str]) -> list[str]:
+    return [text if is_wanted else "" for is_wanted, text in zip(wanted, texts, strict=True)]
 
 
 def _time_check(control: Control) -> Callable[[], None]:

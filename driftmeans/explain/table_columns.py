@@ -14,7 +14,7 @@ from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import Indices
 from driftmeans.results.columns import Role
-from driftmeans.tables.categories import MISSING, OTHER
+from driftmeans.tables.categories import MISSING, OTHER, Categories, category_codes
 from driftmeans.tables.schema import Column, Layout
 from driftmeans.tables.table import Table
 
@@ -26,6 +26,7 @@ _WITHHELD_ROLES = ("identifier", "label", "result", "weight", "size")
 # Numbers in these roles are codes, not amounts.
 _CODED_ROLES = ("categorical", "identifier", "label", "result")
 _MOST_VALUES = 10_000  # the rarer values of a column go unnamed
+_ROWS_AT_ONCE = 2**15
 
 
 def described_columns(table: Table, prepared: Prepared) -> list[tuple[Column, Role]]:
@@ -117,13 +118,28 @@ def _dates(table: Table, name: str, rows: Indices | None, trained_on: Layout) ->
 
 
 def _categories(table: Table, column: Column, steers: bool, *, name_all: bool) -> Variable:
-    most = None if name_all or (column.distinct or table.rows) <= _MOST_VALUES else _MOST_VALUES
-    codes, values = table.categories(column.name, most=most)
+    distinct = column.distinct or table.rows
+    if name_all or distinct <= _MOST_VALUES:
+        codes, values = table.categories(column.name)
+    elif 2 * distinct <= table.rows:
+        codes, values = table.categories(column.name, most=_MOST_VALUES)
+    else:
+        codes, values = _repeated_values(table, column)
     for code in _missing_codes(column):
         if (name := f"{code:.15g}") in values:
             codes = np.where(codes == values.index(name), MISSING, codes)
     narrow = codes.astype(np.min_scalar_type(-len(values) + OTHER), copy=False)
     return Variable(column.name, "category", steers, narrow, blanks=[MISSING], values=values)
+
+
+def _repeated_values(table: Table, column: Column) -> Categories:
+    """Of a column that mostly does not repeat, such as free text, without a copy of it all."""
+    values = [value for value, count in column.common or () if count > 1]
+    codes = np.full(table.rows, OTHER, np.int32)
+    for start in range(0, table.rows if values else 0, _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        codes[rows] = category_codes(table.cells(column.name, rows), values)
+    return Categories(codes, values)
 
 
 def _in_order(variable: Variable, scale: Ordered) -> Variable:
