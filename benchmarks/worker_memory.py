@@ -20,7 +20,7 @@ MB = 1e6
 
 
 def numbers(rows: int, columns: int) -> pl.DataFrame:
-    return pl.DataFrame(blobs(rows, columns, 5).astype(np.float64))
+    return pl.DataFrame(blobs(rows, columns, 5) * np.float64(np.pi))  # with all of float64's digits
 
 
 def text(rows: int) -> pl.DataFrame:
@@ -63,13 +63,15 @@ def measure(name: str) -> None:
     table = frame.estimated_size()
     allowed = 2.5 * table + 16 * len(frame) + 200 * MB
     sizes = (f"{size / MB:,.0f}" for size in (table, idle, peak, allowed))
-    print_row(f"{name}, {len(frame):,}×{frame.width}", *sizes, f"{peak / allowed:.2f}")
+    ratios = (f"{size / allowed:.2f}" for size in (peak - idle, peak))
+    print_row(f"{name}, {len(frame):,}×{frame.width}", *sizes, *ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
-    print_header("Table", "Its MB", "Idle worker, MB", "Peak, MB", "Allowed, MB", "Peak ÷ allowed")
+    sizes = (f"{what}, MB" for what in ("Its size", "Idle worker", "Peak", "Allowed"))
+    print_header("Table", *sizes, "Growth ÷ allowed", "Peak ÷ allowed")
     for name in parser.parse_args().cases or CASES:
         measure(name)
 

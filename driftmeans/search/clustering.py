@@ -19,6 +19,8 @@ from driftmeans.search.warm_start import WarmStart, starting_centroids
 if TYPE_CHECKING:
     from driftmeans.search.choosing_k import Choice
 
+_BLOCK_ROWS = 2**20
+
 
 @dataclass(frozen=True)
 class Clustering:
@@ -99,8 +101,14 @@ def find_clusters(
         sizes=sizes,
     )
     pinned = k if limits.listed else pinned
-    ranks = by_size(np.bincount(fit.labels, minlength=k)[pinned:], fit.centroids[pinned:])
+    ranks = by_size(_sizes(fit.labels, k)[pinned:], fit.centroids[pinned:])
     return Clustering(fit, np.append(np.arange(pinned), pinned + ranks), pinned, plan, choice)
+
+
+def _sizes(labels: Array, k: int) -> Array:
+    """In blocks, since `bincount` makes a copy of twice the labels' size."""
+    blocks = range(0, len(labels), _BLOCK_ROWS)
+    return np.asarray(sum(np.bincount(labels[i : i + _BLOCK_ROWS], minlength=k) for i in blocks))
 
 
 def by_size(sizes: NDArray[np.integer], centroids: Array) -> NDArray[np.intp]:
