@@ -22,11 +22,16 @@ BATCH = 1_000
 
 
 def counterparts(
-    groups: ClusterGroups, dimensions: Indices, before: Floats, control: Control
+    groups: ClusterGroups,
+    dimensions: Indices,
+    before: Floats,
+    prices: Floats | None,
+    control: Control,
 ) -> tuple[Indices, Floats]:
     """For each cluster, the index of its counterpart or -1, and its overlap with it.
 
-    `before` holds the earlier centroids, in the given dimensions of this job's scaled space.
+    `before` holds the earlier centroids, in the given dimensions of this job's scaled space,
+    and `prices` what size limits added to the distances from them.
     """
     now = groups.centroids.take(dimensions, axis=1)
 
@@ -35,7 +40,7 @@ def counterparts(
         limits = np.maximum(FAR_SPREADS * groups.reaches, FAR_SHARE * to_next)
         stayed = _stayed(now, before, groups.reaches, control)
         partners = _pair(now, before, stayed, limits, control)
-        overlaps = _overlaps(groups, dimensions, before, partners, control)
+        overlaps = _overlaps(groups, dimensions, before, prices, partners, control)
         return np.where(overlaps >= LEAST_OVERLAP, partners, -1), overlaps
 
     pairings = [pair_with(before)]
@@ -93,6 +98,7 @@ def _overlaps(
     groups: ClusterGroups,
     dimensions: Indices,
     before: Floats,
+    prices: Floats | None,
     partners: Indices,
     control: Control,
 ) -> Floats:
@@ -108,8 +114,10 @@ def _overlaps(
     if not kept.any():
         return np.zeros(k)
     rows = groups.rows[drawn.index[kept]].take(dimensions, axis=1)
-    earlier = paired[assign(rows, before[partners[paired]], control)[0]]
+    prices = None if prices is None else prices[partners[paired]]
+    earlier = paired[assign(rows, before[partners[paired]], control, prices)[0]]
     labels, copies = labels[kept], drawn.copies[kept]
     shared = np.bincount(labels, copies * (labels == earlier), k)
     either = np.bincount(labels, copies, k) + np.bincount(earlier, copies, k) - shared
-    return np.asarray(shared / np.where(either > 0, either, 1))
+    # A fixed centroid may have no row in either run.
+    return np.asarray(np.divide(shared, either, out=(partners >= 0) * 1.0, where=either > 0))

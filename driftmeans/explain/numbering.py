@@ -22,24 +22,31 @@ class Match:
         shared: tuple[Indices, Floats],
         *,
         ranks: Indices,
+        pinned: int,
         control: Control,
     ) -> None:
-        """`shared` holds the dimensions that both runs have, and the earlier centroids in them."""
+        """`shared` holds the dimensions that both runs have, and the earlier centroids in them.
+        The first `pinned` clusters keep their index as their number, whatever it was before."""
         self._groups, self._reference, self._control = groups, reference, control
         self._dimensions, self._before = shared
-        self._partners, self._overlaps = counterparts(groups, *shared, control)
-        unpaired = np.flatnonzero(self._partners < 0)
-        self._fresh = reference.next_cluster + np.arange(len(unpaired))
-        self.numbers: Indices = np.take(reference.clusters, self._partners)
-        self.numbers[unpaired[np.argsort(ranks[unpaired])]] = self._fresh
-        self.next_cluster = reference.next_cluster + len(unpaired)
+        partners, self._overlaps = counterparts(groups, *shared, reference.arrays.prices, control)
+        numbers, index = np.take(reference.clusters, partners), np.arange(len(partners))
+        # A pair holds only if the cluster can take its counterpart's number.
+        holds = (partners >= 0) & np.where(index < pinned, numbers == index, numbers >= pinned)
+        self._partners = np.where(holds, partners, -1)
+        unpaired = np.flatnonzero(~holds & (index >= pinned))
+        first = max(reference.next_cluster, pinned)
+        numbers[:pinned] = index[:pinned]
+        numbers[unpaired[np.argsort(ranks[unpaired])]] = first + np.arange(len(unpaired))
+        self.numbers: Indices = numbers
+        self.next_cluster = first + len(unpaired)
+        self._kept = set(numbers[holds].tolist())
 
     @property
     def names(self) -> dict[int, str]:
         """By number, the earlier names of the clusters that go on."""
-        reference, kept = self._reference, set(self.numbers.tolist())
-        named = zip(reference.clusters, reference.names or [], strict=False)
-        return {number: name for number, name in named if number in kept}
+        named = zip(self._reference.clusters, self._reference.names or [], strict=False)
+        return {number: name for number, name in named if number in self._kept}
 
     def drift(self, name: str, means: Floats, encoder: Encoder) -> Drift:
         """`means` are the centroids in the data's units, in the order of the groups."""
@@ -71,6 +78,6 @@ class Match:
         return Drift(
             reference=name,
             clusters=sorted(map(of_cluster, paired), key=lambda entry: entry.cluster),
-            new=self._fresh.tolist(),
-            gone=sorted(set(reference.clusters) - set(self.numbers.tolist())),
+            new=sorted(set(self.numbers.tolist()) - self._kept),
+            gone=sorted(set(reference.clusters) - self._kept),
         )

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from driftmeans.explain import small_refits
+from driftmeans.explain import constrained_refits, small_refits
+from driftmeans.explain.constrained_refits import Constrained
 from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import wrap
@@ -25,7 +27,13 @@ MOST_AT_ONCE, REGION = 64, 32
 PASSES, REGION_PASSES = 40, 15
 
 
-def stabilities(groups: ClusterGroups, *, spherical: bool, control: Control) -> Floats:
+def stabilities(
+    groups: ClusterGroups,
+    *,
+    spherical: bool,
+    control: Control,
+    constrained: Constrained | None = None,
+) -> Floats:
     """Each cluster's mean Jaccard overlap with its best match in refits from fresh starts.
 
     It is NaN for a cluster without weight, and for those that the time limit left no time for.
@@ -36,7 +44,7 @@ def stabilities(groups: ClusterGroups, *, spherical: bool, control: Control) -> 
     rows = min(rows, max(MOST_CELLS // groups.rows.shape[1], FEWEST_ROWS // 2))
     size = max(rows, ROWS_PER_CLUSTER * len(clusters))
     drawn = draw(groups, size=size, at_least=ROWS_PER_CLUSTER // 2)
-    refitter = _Refitter(groups, drawn, spherical, ChunkRunner(control))
+    refitter = _Refitter(groups, drawn, spherical, constrained, ChunkRunner(control))
     done = 0
     with suppress(OutOfTime):
         if len(clusters) <= MOST_AT_ONCE:
@@ -52,7 +60,7 @@ def stabilities(groups: ClusterGroups, *, spherical: bool, control: Control) -> 
 def _regions(centroids: Floats, clusters: Indices) -> Iterator[Indices]:
     """Halve the clusters across their longest extent, until the parts are small."""
     if len(clusters) <= REGION:
-        yield clusters
+        yield np.sort(clusters)
         return
     offsets = centroids[clusters] - centroids[clusters].mean(axis=0)
     farthest = offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
@@ -62,10 +70,15 @@ def _regions(centroids: Floats, clusters: Indices) -> Iterator[Indices]:
 
 class _Refitter:
     def __init__(
-        self, groups: ClusterGroups, drawn: Drawn, spherical: bool, runner: ChunkRunner
+        self,
+        groups: ClusterGroups,
+        drawn: Drawn,
+        spherical: bool,
+        constrained: Constrained | None,
+        runner: ChunkRunner,
     ) -> None:
         self._rows, self._drawn = groups.rows, drawn
-        self._spherical, self._runner = spherical, runner
+        self._spherical, self._constrained, self._runner = spherical, constrained, runner
         self._rng = np.random.default_rng(0)
 
     def mean_overlaps(self, clusters: Indices, passes: float, most: int) -> Floats:
@@ -77,6 +90,22 @@ class _Refitter:
         spans = [np.arange(drawn.starts[c], drawn.starts[c + 1]) for c in clusters]
         places, labels = np.concatenate(spans), np.repeat(np.arange(k), list(map(len, spans)))
         rows, copies = self._rows[drawn.index[places]], drawn.copies[places]
+        if constrained := self._constrained:
+            sizes = 1 if constrained.sizes is None else constrained.sizes[drawn.index[places]]
+            refit = partial(
+                constrained_refits.refit,
+                spherical=self._spherical,
+                rng=self._rng,
+                runner=self._runner,
+            )
+            refits = np.array(
+                [
+                    refit(rows, labels, copies * sizes, clusters, constrained)
+                    for _ in range(FEWEST_REFITS)
+                ]
+            )
+            return np.asarray(_overlaps(labels, refits, copies, k).mean(axis=0))
+
         weights = self._resamples(drawn.hits[places], most) * (copies / drawn.hits[places])
         if small_refits.suits(rows, k) and not self._spherical:
             refits = small_refits.refit(rows, weights, k, self._rng)
@@ -85,7 +114,7 @@ class _Refitter:
         data, overlaps = wrap(rows, spherical=self._spherical), np.empty((0, k))
         weights.flags.writeable = False  # as `wrap` leaves them, or numba would compile anew
         for count, resample in enumerate(weights, 1):
-            refit = quick_fit(
+            found = quick_fit(
                 data._replace(weights=resample),
                 k,
                 self._rng,
@@ -93,7 +122,7 @@ class _Refitter:
                 passes=passes,
                 relocations=k,
             )
-            overlaps = np.vstack([overlaps, _overlaps(labels, refit.labels[None], copies, k)])
+            overlaps = np.vstack([overlaps, _overlaps(labels, found.labels[None], copies, k)])
             if count >= FEWEST_REFITS and overlaps.var(axis=0).max() <= STANDARD_ERROR**2 * count:
                 break
         return np.asarray(overlaps.mean(axis=0))

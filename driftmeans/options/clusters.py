@@ -4,13 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
-from driftmeans.options.base import Count, OptionGroup
+from driftmeans.options.base import Count
+from driftmeans.options.sizes import SizeOptions
 
 # An enum, since client generators mishandle a constant in a union.
 Auto = Annotated[Literal["auto"], WithJsonSchema({"type": "string", "enum": ["auto"]})]
 
 
-class ClusterOptions(OptionGroup):
+class ClusterOptions(SizeOptions):
     k: Count | Auto = Field(
         "auto",
         description="Number of clusters, or `auto` to choose from `k_min` to `k_max`. With "

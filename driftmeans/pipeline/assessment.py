@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftmeans.explain.constrained_refits import Constrained
 from driftmeans.explain.explanation import Explanation, explain
 from driftmeans.explain.numbering import Match
 from driftmeans.explain.stability import stabilities
@@ -52,13 +53,25 @@ def assess(
         weights=prepared.weights,
         control=control,
     )
-    stability = stabilities(groups, spherical=encoder.cosine, control=_with_grace(control))
+    stability = stabilities(
+        groups,
+        spherical=encoder.cosine,
+        control=_with_grace(control),
+        constrained=_constraints(found, prepared),
+    )
 
     control.begin("scoring")
     match = None
     if plan.reference is not None:
         shared = shared_centroids(plan.reference, "match", encoder)
-        match = Match(groups, plan.reference, shared, ranks=found.numbers, control=control)
+        match = Match(
+            groups,
+            plan.reference,
+            shared,
+            ranks=found.numbers,
+            pinned=found.pinned,
+            control=control,
+        )
     numbers, scoring = match.numbers if match else found.numbers, _with_grace(control)
     told = explain(
         groups,
@@ -80,6 +93,13 @@ def assess(
         drift=match.drift(plan.columns.options.match or "", means, encoder) if match else None,
         left_out=[*_scores_left_out(groups, stability, told.metrics, scoring), *told.left_out],
     )
+
+
+def _constraints(found: Clustering, prepared: Prepared) -> Constrained | None:
+    if prepared.fixed is None and not found.limits_bind:
+        return None
+    fixed = found.fit.centroids[:0] if prepared.fixed is None else prepared.fixed
+    return Constrained(fixed, found.fit.limited if found.limits_bind else None, prepared.sizes)
 
 
 def _with_grace(control: Control) -> Control:

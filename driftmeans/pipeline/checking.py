@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from driftmeans.errors import InvalidOption, Notice
+from driftmeans.features.text.cost import text_seconds
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
@@ -18,7 +19,7 @@ class Checked:
     options: Options  # as they are echoed
     columns: list[ColumnReport]
     warnings: list[Notice]
-    seconds: float  # roughly what choosing k, the search and the scores take on one core
+    seconds: float  # roughly what embedding, choosing k, the search and the scores take on one core
     memory_bytes: int  # roughly the job's peak, on top of its table and of an idle worker
 
 
@@ -37,12 +38,13 @@ def check(
     search = plan.search.resolved(rows=summary.rows, features=width, k=k)
     particles = (search if search.uses_swarm else options).particles or 0
     _check_swarm(particles, cells=k * width, limits=limits)
-    steps = step_seconds(plan, summary.rows)
+    steps = step_seconds(plan, summary)
+    embedding = text_seconds(plan.columns.selection.inputs, summary)
     return Checked(
         options=(plan if isinstance(plan.k, KRange) else plan.with_k(k, search)).echo(),
         columns=plan.columns.columns,
         warnings=plan.columns.warnings + plan.warnings,
-        seconds=sum(steps.values()) - steps["preparing"],
+        seconds=sum(steps.values()) - steps["preparing"] + embedding,
         memory_bytes=memory_bytes(plan, summary, k=k, particles=particles),
     )
 

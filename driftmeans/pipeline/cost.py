@@ -1,5 +1,6 @@
 """What a job will take in time and memory, from the shape of its data alone."""
 
+from driftmeans.features.text.cost import text_seconds
 from driftmeans.kernels.costs import CYCLES_PER_SECOND, full_pass
 from driftmeans.pipeline.planning import JobPlan
 from driftmeans.search import k_curve
@@ -10,6 +11,8 @@ from driftmeans.tables.schema import TableSummary
 # Fitted to timings on one core, like the rest of this module's figures.
 _PREPARING_CELL_SECONDS, _SCORING_CELL_SECONDS, _SCORING_ROW_SECONDS = 1e-8, 3e-9, 4e-8
 _CANDIDATE_SECONDS, _CLUSTER_SECONDS = 8e-4, 2e-4
+# Size limits make a fit take up to this many times as long.
+_LIMITED_COST = 3
 
 # A swarm keeps about eight float64 numbers for each coordinate of each particle.
 SWARM_CELL_BYTES = 64
@@ -17,15 +20,18 @@ SWARM_CELL_BYTES = 64
 _ROW_BYTES, _CELL_BYTES = 28, 2
 # What the report and the model hold for a cluster, as Python objects, and for each coordinate.
 _CLUSTER_BYTES, _COORDINATE_BYTES = 10_000, 300
+# What size limits add for each row, and for each pair of clusters.
+_LIMITED_ROW_BYTES, _LIMITED_PAIR_BYTES = 100, 20
 _SAMPLE_BYTES = 30 * 2**20
 
 
-def step_seconds(plan: JobPlan, rows: int) -> dict[str, float]:
+def step_seconds(plan: JobPlan, summary: TableSummary) -> dict[str, float]:
     """Rough seconds on one core for each step of the job, in order.
 
     A chosen k is taken to be the largest that is always tried."""
-    width, limit = plan.columns.width, plan.columns.options.time_limit
-    steps = {"preparing": 5e-4 + rows * width * _PREPARING_CELL_SECONDS}
+    rows, width, limit = summary.rows, plan.columns.width, plan.columns.options.time_limit
+    embedding = text_seconds(plan.columns.selection.inputs, summary)
+    steps = {"preparing": 5e-4 + embedding + rows * width * _PREPARING_CELL_SECONDS}
     if isinstance(plan.k, KRange):
         ks = range(plan.k.lowest, min(plan.k.always_tried.stop, rows + 1))
         steps["choosing_k"] = min(_choosing(rows, width, ks), limit / 2)
@@ -35,9 +41,12 @@ def step_seconds(plan: JobPlan, rows: int) -> dict[str, float]:
     search = plan.search.resolved(rows=rows, features=width, k=k)
     labelling = full_pass(rows, width, k) / CYCLES_PER_SECOND
     searching = estimated_seconds(search, rows=rows, features=width, k=k)
+    is_limited = not plan.size_limits.is_empty
+    if is_limited:
+        searching *= _LIMITED_COST
     return steps | {
         "searching": min(searching, limit + labelling),
-        "stability": _stability(rows, width, k),
+        "stability": _stability(rows, width, k) * (_LIMITED_COST if is_limited else 1),
         "scoring": _scoring(rows, width, k),
     }
 
@@ -48,6 +57,8 @@ def memory_bytes(plan: JobPlan, summary: TableSummary, *, k: int, particles: int
     in_place = summary.layout.is_matrix and width == len(summary.columns)
     row = _ROW_BYTES + width * (_CELL_BYTES + (0 if in_place else 8))
     cluster = _CLUSTER_BYTES + width * max(_COORDINATE_BYTES, particles * SWARM_CELL_BYTES)
+    if not plan.size_limits.is_empty:
+        row, cluster = row + _LIMITED_ROW_BYTES, cluster + k * _LIMITED_PAIR_BYTES
     return _SAMPLE_BYTES + summary.rows * row + k * cluster
 
 

@@ -16,8 +16,10 @@ from driftmeans.tables.names import listed
 
 
 def about(found: Clustering, assessed: Assessment, plan: JobPlan) -> list[Notice]:
+    silhouette = assessed.explanation.metrics.silhouette
     return [
-        *_weak_structure(assessed.groups, assessed.explanation.metrics.silhouette, found.choice),
+        # Limits draw borders where the data has none, as their user intends.
+        *([] if found.limits_bind else _weak_structure(assessed.groups, silhouette, found.choice)),
         *_k_at_maximum(found.choice, plan.k),
         *_unstable(assessed.stability, assessed.numbers),
         *_replaced(assessed.drift),

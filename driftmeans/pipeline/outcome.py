@@ -16,6 +16,7 @@ from driftmeans.pipeline.planning import JobPlan
 from driftmeans.results.centroids import Centroids
 from driftmeans.results.picture import Picture
 from driftmeans.results.report import Report
+from driftmeans.results.sizes import ClusterLoad, SizeReport
 from driftmeans.results.summary import Result
 from driftmeans.search.clustering import Clustering
 
@@ -61,7 +62,7 @@ def conclude(
             converged=fit.converged,
             stop_reason=found.stop_reason,
         ),
-        report=_report(found, assessed, prepared),
+        report=_report(found, assessed, prepared, plan),
         centroids=Centroids(
             features=encoder.features,
             clusters=clusters,
@@ -76,7 +77,7 @@ def conclude(
     )
 
 
-def _report(found: Clustering, assessed: Assessment, prepared: Prepared) -> Report:
+def _report(found: Clustering, assessed: Assessment, prepared: Prepared, plan: JobPlan) -> Report:
     told, choice = assessed.explanation, found.choice
     return Report(
         metrics=told.metrics,
@@ -89,12 +90,33 @@ def _report(found: Clustering, assessed: Assessment, prepared: Prepared) -> Repo
         k_alternatives=alternatives(choice) if choice else None,
         columns=prepared.columns,
         drift=assessed.drift,
+        size_limits=_size_report(found, assessed, plan.columns.options.size_column),
+    )
+
+
+def _size_report(found: Clustering, assessed: Assessment, column: str | None) -> SizeReport | None:
+    if (limited := found.fit.limited) is None:
+        return None
+    free = limited.unconstrained_inertia
+    return SizeReport(
+        column=column,
+        clusters=[
+            ClusterLoad(
+                cluster=assessed.numbers[c],
+                load=limited.loads[c],
+                min=limited.lower[c],
+                max=limited.upper[c] if np.isfinite(limited.upper[c]) else None,
+            )
+            for c in np.argsort(assessed.numbers)
+        ],
+        unconstrained_inertia=free,
+        extra_inertia=found.fit.inertia / free - 1 if free else None,
     )
 
 
 def _model(found: Clustering, assessed: Assessment, prepared: Prepared) -> Model:
     """It keeps the fit's own order of clusters, in which exact ties were settled."""
-    numbers = assessed.numbers.tolist()
+    numbers, limited = assessed.numbers.tolist(), found.fit.limited if found.limits_bind else None
     names = {profile.cluster: profile.name for profile in assessed.explanation.clusters}
     return Model(
         encoder=prepared.encoder,
@@ -105,4 +127,6 @@ def _model(found: Clustering, assessed: Assessment, prepared: Prepared) -> Model
         shares=assessed.groups.shares.tolist(),
         outlier_distances=assessed.explanation.outlier_distances,
         next_cluster=assessed.next_cluster,
+        prices=limited.prices.tolist() if limited else None,
+        mean_weight=limited.mean_weight if limited else None,
     )

@@ -9,8 +9,9 @@ from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline.earlier import check_comparable
-from driftmeans.search.k_range import KRange
+from driftmeans.search.k_range import KRange, allowed_k
 from driftmeans.search.plan import SearchPlan
+from driftmeans.search.size_limits import LimitsNotMet, SizeLimits
 from driftmeans.search.warm_start import warm_plan
 from driftmeans.tables.schema import TableSummary
 
@@ -22,6 +23,7 @@ class JobPlan:
     columns: ColumnPlan
     k: int | KRange
     search: SearchPlan  # its amounts are filled in once k is known
+    size_limits: SizeLimits
     reference: Model | None  # what `match` names
     warm_start: Model | None
     warnings: list[Notice]  # beside those of `columns`
@@ -58,9 +60,16 @@ def plan_job(
         if model:
             warnings += check_comparable(model, option, inputs=columns.inputs, cosine=cosine)
     search = _search_plan(columns.options)
+    size_limits = SizeLimits(options.balance, options.min_size, options.max_size)
+    if options.size_column is not None and size_limits.is_empty:
+        raise InvalidOption(
+            "`size_column` says what a size is, and needs a limit on it. Send `balance`, "
+            "`min_size` or `max_size` too."
+        )
     return JobPlan(
         columns=columns,
-        k=KRange(options.k_min, options.k_max) if options.k == "auto" else options.k,
+        k=_k(options, arrays, size_limits, _total_size(summary, columns)),
+        size_limits=size_limits,
         search=warm_plan(search) if warm_start else search,
         reference=reference,
         warm_start=warm_start,
@@ -69,15 +78,46 @@ def plan_job(
 
 
 def _implied(options: Options, arrays: Arrays, earlier: Model | None) -> dict[str, object]:
-    """The options that follow from starting centroids, or from an earlier run."""
+    """The options that follow from starting centroids, listed sizes, or from an earlier run."""
     implied: dict[str, object] = {}
     if options.k == "auto" and arrays.init_centroids:
         implied["k"] = len(arrays.init_centroids)
+    elif options.k == "auto" and (lists := _listed_sizes(options)):
+        implied["k"] = len(lists[0])
     elif earlier and not options.model_fields_set & {"k", "k_min", "k_max"}:
         implied["k"] = len(earlier.clusters)
     if earlier and "metric" not in options.model_fields_set:
         implied["metric"] = "cosine" if earlier.encoder.cosine else "euclidean"
     return implied
+
+
+def _listed_sizes(options: Options) -> list[list[float]]:
+    return [limit for limit in (options.min_size, options.max_size) if isinstance(limit, list)]
+
+
+def _k(options: Options, arrays: Arrays, limits: SizeLimits, total: float | None) -> int | KRange:
+    """k, as far as fixed centroids and size limits allow it."""
+    k = KRange(options.k_min, options.k_max) if options.k == "auto" else options.k
+    try:
+        return allowed_k(
+            k,
+            fixed=len(arrays.fixed_centroids or ()),
+            limits=SizeLimits() if total is None else limits,
+            total=total or 0,
+            counts=options.size_column is None,
+        )
+    except LimitsNotMet as problem:
+        raise InvalidOption(str(problem)) from None
+
+
+def _total_size(summary: TableSummary, columns: ColumnPlan) -> float | None:
+    """What there is to share out, or None if only the rows themselves can tell."""
+    options = columns.options
+    if options.missing == "drop" and not columns.complete:
+        return None
+    if options.size_column is None:
+        return summary.rows
+    return next(getattr(c, "total", None) for c in summary.columns if c.name == options.size_column)
 
 
 def _search_plan(options: Options) -> SearchPlan:

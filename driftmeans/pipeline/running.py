@@ -1,5 +1,6 @@
 """One run of a job, stage by stage."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -26,6 +27,7 @@ from driftmeans.search import fitting
 from driftmeans.search.choosing_k import choose_k
 from driftmeans.search.clustering import Clustering, find_clusters
 from driftmeans.search.k_range import KRange
+from driftmeans.search.size_limits import LimitsNotMet
 from driftmeans.tables.table import Table
 
 
@@ -44,9 +46,20 @@ def cluster(
     plan = plan_job(
         table.summary, options, arrays, limits, reference=reference, warm_start=warm_start
     )
-    control = JobControl(control, step_seconds(plan, table.rows), on_stage)
+    control = JobControl(control, step_seconds(plan, table.summary), on_stage)
     control.begin("preparing")
-    prepared = prepare(table, plan.columns, arrays, limits, overwrite=True, check=control.check)
+    prepared = prepare(
+        table,
+        plan.columns,
+        arrays,
+        limits,
+        overwrite=True,
+        check=control.check,
+        on_progress=lambda fraction: control.on_progress(fraction, math.inf),
+    )
+    if plan.columns.options.text:
+        # Embedding cannot be cut short, and could otherwise leave the search no time at all.
+        control.started = time.monotonic()
     control.check()
     started = time.perf_counter()
     found = _search(prepared, plan, control)
@@ -64,9 +77,14 @@ def _search(prepared: Prepared, plan: JobPlan, control: JobControl) -> Clusterin
             plan.search,
             weights=prepared.weights,
             start=warm or prepared.start,
+            fixed=prepared.fixed,
+            limits=plan.size_limits,
+            sizes=prepared.sizes,
             control=control,
             on_stage=control.begin,
         )
+    except LimitsNotMet as problem:
+        raise InvalidData(str(problem)) from None
     except fitting.TooFewDistinctRows as few:
         name, k = ("k_min", plan.k.lowest) if isinstance(plan.k, KRange) else ("k", plan.k)
         raise InvalidData(

@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from driftmeans.results.clusters import ClusterProfile
 from driftmeans.results.columns import ColumnReport
+from driftmeans.results.sizes import SizeReport
 from driftmeans.results.summary import Metrics
 
 
@@ -72,3 +73,4 @@ class Report(BaseModel):
     )
     columns: list[ColumnReport]
     drift: Drift | None = Field(description="Only with `match`.")
+    size_limits: SizeReport | None = Field(None, description="Only with limits on the sizes.")

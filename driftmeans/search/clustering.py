@@ -38,6 +38,10 @@ class Clustering:
         return len(self.numbers)
 
     @property
+    def limits_bind(self) -> bool:
+        return self.fit.limited is not None and bool(self.fit.limited.prices.any())
+
+    @property
     def stop_reason(self) -> fitting.StopReason:
         return "time_limit" if self.choice and self.choice.cut_short else self.fit.stop_reason
 

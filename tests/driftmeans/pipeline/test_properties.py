@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from driftmeans.errors import InvalidData
+from driftmeans.errors import InvalidData, InvalidOption
 from driftmeans.options import Options
 from tests.pipeline import run
 
@@ -21,6 +21,8 @@ def awkward_job(seed):
         options["weights"] = (odds[rng.integers(3)] * rng.choice([1e-30, 1, 1e30])).tolist()
     if rng.random() < 0.2:
         options["metric"] = "cosine"
+    if rng.random() < 0.2:
+        options["balance"] = rng.choice([0, 0.3])
     return rows, options
 
 
@@ -29,7 +31,7 @@ def runnable_jobs(seeds):
         rows, options = awkward_job(seed)
         try:
             yield rows, options, run(rows, **options)
-        except InvalidData:
+        except (InvalidData, InvalidOption):
             continue
 
 
@@ -46,5 +48,5 @@ def test_scores_stay_in_range_and_the_echo_and_a_match_give_the_same_labels(firs
         echoed = Options.model_validate_json(outcome.options.model_dump_json())
         again = run(rows, **echoed.model_dump(), **arrays)
         assert again.labels.tolist() == outcome.labels.tolist()
-        matched = run(rows, reference=outcome.model, metric=echoed.metric, **arrays)
+        matched = run(rows, reference=outcome.model, balance=echoed.balance, **arrays)
         assert matched.labels.tolist() == outcome.labels.tolist()
