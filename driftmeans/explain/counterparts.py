@@ -16,6 +16,9 @@ STAYED = 0.5
 FAR_SPREADS, FAR_SHARE = 2.0, 0.5
 # It is another one too if its overlap with its counterpart is less than this (Hennig).
 LEAST_OVERLAP = 0.5
+# That is, unless it has moved by no more than this share of the way to the next earlier centroid.
+# Size limits part equal rows, which no centroids can then tell apart again.
+STILL = 0.02
 SAMPLE_ROWS, ROWS_PER_CLUSTER = 20_000, 20
 # Clusters paired in one go. Pairing takes cubic time, and cannot be canceled half way.
 BATCH = 1_000
@@ -35,13 +38,16 @@ def counterparts(
     """
     now = groups.centroids.take(dimensions, axis=1)
 
+    to_next = _distances_to_next(before, control)
+
     def pair_with(before: Floats) -> tuple[Indices, Floats]:
-        to_next = _distances_to_next(before, control)[assign(now, before, control)[0]]
-        limits = np.maximum(FAR_SPREADS * groups.reaches, FAR_SHARE * to_next)
+        nearest = assign(now, before, control)[0]
+        limits = np.maximum(FAR_SPREADS * groups.reaches, FAR_SHARE * to_next[nearest])
         stayed = _stayed(now, before, groups.reaches, control)
         partners = _pair(now, before, stayed, limits, control)
         overlaps = _overlaps(groups, dimensions, before, prices, partners, control)
-        return np.where(overlaps >= LEAST_OVERLAP, partners, -1), overlaps
+        still = np.linalg.norm(now - before[partners], axis=1) <= STILL * to_next[partners]
+        return np.where(still | (overlaps >= LEAST_OVERLAP), partners, -1), overlaps
 
     pairings = [pair_with(before)]
     stayed = _stayed(now, before, groups.reaches, control)

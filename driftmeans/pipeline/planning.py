@@ -117,7 +117,7 @@ def _total_size(summary: TableSummary, columns: ColumnPlan) -> float | None:
         return None
     if options.size_column is None:
         return summary.rows
-    return next(getattr(c, "total", None) for c in summary.columns if c.name == options.size_column)
+    return next(c.total for c in summary.columns if c.name == options.size_column)
 
 
 def _search_plan(options: Options) -> SearchPlan:

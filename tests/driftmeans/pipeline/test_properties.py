@@ -49,4 +49,6 @@ def test_scores_stay_in_range_and_the_echo_and_a_match_give_the_same_labels(firs
         again = run(rows, **echoed.model_dump(), **arrays)
         assert again.labels.tolist() == outcome.labels.tolist()
         matched = run(rows, reference=outcome.model, balance=echoed.balance, **arrays)
-        assert matched.labels.tolist() == outcome.labels.tolist()
+        assert matched.report.drift.gone == []
+        if echoed.balance is None:  # Otherwise two clusters may have the same centroid.
+            assert matched.labels.tolist() == outcome.labels.tolist()

@@ -52,6 +52,7 @@ def test_sums_are_balanced_and_their_column_does_not_steer():
         ({"k": 3, "max_size": 50}, "3 × 50 = 150, but there are 180 rows"),
         ({"k_max": 3, "max_size": 50}, "3 × 50 = 150"),
         ({"k": 3, "min_size": [1, 2]}, "lists 2 sizes, but k is 3"),
+        ({"k": 3, "max_size": 500, "size_column": "demand"}, "1,500, but the sizes add up to 1,"),
         ({"size_column": "demand"}, "needs a limit"),
     ],
 )
