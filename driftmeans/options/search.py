@@ -39,7 +39,10 @@ class SearchOptions(OptionGroup):
     restarts: Count | None = Field(None, description="Starts for `kmeans`.")
     max_iter: Count | None = Field(None, description="Cap on the iterations of one K-Means run.")
     seed: int = Field(
-        0, ge=0, lt=2**63, description="The same data, options and seed give the same result."
+        0,
+        ge=0,
+        lt=2**63,
+        description="The same data, options and seed give the same result on the same kind of CPU.",
     )
     time_limit: float = Field(
         600,

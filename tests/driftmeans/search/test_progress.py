@@ -19,7 +19,7 @@ def test_progress_rises_in_small_steps_within_one_generation(monkeypatch, limits
     reports = []
     control = Control(on_progress=lambda share, _: reports.append((share, threading.get_ident())))
     rows, plan = twins.blobs(20_000, 96, 50, spread=0.3), SearchPlan(effort="fast")
-    fit(rows, 200, plan, limits=limits, control=control)
+    fit(rows, 400, plan, limits=limits, control=control)
     shares, threads = zip(*reports, strict=True)
     assert set(threads) == {threading.get_ident()}
     steps = np.diff(shares, prepend=0)
