@@ -69,29 +69,42 @@ class Client:
 
         Retries never make a second job. To extend that to a rerun of your program, pass a key.
         """
+        if options.get("dry_run"):
+            raise TypeError("A dry run makes no job. Call `dry_run` in place of this.")
         return self._job(self._create("v1/jobs", data, options, idempotency_key))
+
+    def dry_run(self, data: Any, **options: Any) -> Json:
+        """What a job would do with each column, its resolved options and its warnings."""
+        with request_body(data, options | {"dry_run": True}) as body:
+            return self._session.json("POST", "v1/jobs", **body)
 
     def job(self, job_id: str) -> Job:
         return self._job(self._session.json("GET", f"v1/jobs/{quote(job_id, safe='')}"))
 
-    def jobs(self, **filters: str) -> Iterator[Job]:
-        """Your jobs, newest first. `filters` are those of `GET /v1/jobs`, such as `status`."""
+    def jobs(self, **filters: Any) -> Iterator[Job]:
+        """Your jobs, newest first. The filters are `status`, `name` and `tag`."""
         return map(self._job, self._pages("jobs", filters))
 
     def upload(self, data: Any, *, idempotency_key: str | None = None, **options: Any) -> Dataset:
         """Store data once, to cluster it many times. `options` say how to read it."""
-        document = self._create("v1/datasets", data, options, idempotency_key)
-        return Dataset(self._session, document["id"], document)
+        return self._dataset(self._create("v1/datasets", data, options, idempotency_key))
 
-    def model(self, name: str) -> SavedModel:
+    def datasets(self) -> Iterator[Dataset]:
+        """Your datasets, newest first."""
+        return map(self._dataset, self._pages("datasets", {}))
+
+    def model(self, name: str, revision: int | None = None) -> SavedModel:
         """The model of this name. The service is not asked until the model is used."""
-        return SavedModel(self._session, name)
+        return SavedModel(self._session, name, revision)
 
     def models(self) -> list[SavedModel]:
         return [self.model(entry["name"]) for entry in self._pages("models", {})]
 
     def _job(self, document: Json) -> Job:
         return Job(self._session, document, progress=self._shows_progress)
+
+    def _dataset(self, document: Json) -> Dataset:
+        return Dataset(self._session, document["id"], document["name"], document)
 
     def _create(self, path: str, data: Any, options: Json, key: str | None) -> Json:
         with request_body(data, options) as body:

@@ -4,10 +4,12 @@ import io
 import math
 import os
 import time
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import httpx
 import numpy as np
 import orjson
 from numpy.typing import NDArray
@@ -40,6 +42,15 @@ class Job(Predictor):
     @property
     def status(self) -> str:
         return str(self.document["status"])
+
+    @property
+    def name(self) -> str | None:
+        name: str | None = self.document["name"]
+        return name
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self.document["tags"])
 
     @property
     def done(self) -> bool:
@@ -128,8 +139,39 @@ class Job(Predictor):
         return self._session.download(f"{self.wait()._path}/report", path, format="html")
 
     def save(self, name: str) -> SavedModel:
-        """Keep the job's model under a name, in place of any model that has it now."""
+        """Keep the job's model under a name, as that name's latest revision."""
         return SavedModel(self._session, name).load({"job_id": self.wait().id})
+
+    @property
+    def cluster_names(self) -> dict[int, str]:
+        """Each cluster's name by its number: the one that you gave it, or else the service's."""
+        return {cluster["cluster"]: cluster["name"] for cluster in self.report["clusters"]}
+
+    def update(
+        self,
+        *,
+        name: str | None = None,
+        tags: Sequence[str] | None = None,
+        cluster_names: Mapping[int, str | None] | None = None,
+    ) -> Self:
+        """Change what is given. A cluster name of None brings back the service's own."""
+        changes: Json = {"name": name, "tags": tags}
+        if cluster_names is not None:
+            self.wait()
+            changes["cluster_names"] = {str(number): text for number, text in cluster_names.items()}
+        given = {field: value for field, value in changes.items() if value is not None}
+        self.document = self._session.json("PATCH", self._path, json=given)
+        self.__dict__.pop("report", None)
+        return self
+
+    def share(self, *, expires_in: float | None = None) -> str:
+        """A link to the job's page that needs no key. It lasts `expires_in` seconds, or a week."""
+        body = {} if expires_in is None else {"expires_in": expires_in}
+        return str(self._session.json("POST", f"{self.wait()._path}/share", json=body)["url"])
+
+    def unshare(self) -> None:
+        """Revoke the job's share links."""
+        self._session.send("DELETE", f"{self._path}/share")
 
     def cancel(self) -> Self:
         self.document = self._session.json("POST", f"{self._path}/cancel")
@@ -146,6 +188,9 @@ class Job(Predictor):
     @cached_property
     def _centroids(self) -> Json:
         return dict(orjson.loads(self._fetch("centroids")))
+
+    def _send_rows(self, body: Json) -> httpx.Response:
+        return self._session.send("POST", f"{self.wait()._path}/predict", **body)
 
     def _fetch(self, result: str, **params: str) -> bytes:
         return self._session.send("GET", f"{self.wait()._path}/{result}", params=params).content

@@ -21,6 +21,7 @@ class Dataset:
 
     _session: Session = field(repr=False)
     id: str
+    name: str | None
     document: Json = field(repr=False)
 
     def delete(self) -> None:
@@ -44,7 +45,10 @@ def request_body(data: Any, options: Mapping[str, Any]) -> Iterator[Json]:
             name: value if isinstance(value, str) else _as_json(value).decode()
             for name, value in options.items()
         }
-        yield {"files": {"file": _as_file(data)}, "data": fields, "headers": {}}
+        # The job is named after the last part of the path. A form's file must have some path.
+        path = getattr(data, "name", None) if isinstance(data, io.IOBase) else None
+        file = (Path(path).name if isinstance(path, str) else "/", _as_file(data))
+        yield {"files": {"file": file}, "data": fields, "headers": {}}
 
 
 def _as_json(value: Any) -> bytes:

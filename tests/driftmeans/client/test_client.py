@@ -5,6 +5,7 @@ import signal
 import threading
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -14,6 +15,7 @@ import pytest
 from benchmarks.harness import eventually
 from benchmarks.traffic import blobs, long_job
 from driftmeans import Client, errors
+from driftmeans.client import PredictionWarning
 
 CUSTOMERS = Path(__file__).parents[3] / "examples/customers.csv"
 ROWS = blobs(90, 3, 3).astype(float)
@@ -180,3 +182,63 @@ def test_the_progress_bar_shows_only_in_a_terminal(service, monkeypatch, termina
     monkeypatch.setattr("sys.stderr", screen)
     submit_long(Client(service.url), seconds=0.4).wait()
     assert ("100%|" in screen.getvalue()) if terminal else not screen.getvalue()
+
+
+def test_a_job_is_named_after_its_file_and_found_by_name_and_tag(api):
+    assert api.cluster(CUSTOMERS, k=2).name == api.upload(CUSTOMERS).name == "customers.csv"
+    assert next(api.datasets()).name == "customers.csv"
+    job = api.cluster(ROWS, k=2, tags=["from python"])
+    assert (job.name, job.tags) == (None, ["from python"])
+    job.update(name="Spring, ½")
+    assert [found.id for found in api.jobs(name="Spring, ½", tag="from python")] == [job.id]
+
+
+def test_cluster_names_reach_the_report_and_predictions(api):
+    job = api.cluster(ROWS, k=3)
+    automatic = job.cluster_names
+    assert job.update(cluster_names={np.int32(1): "Loyal"}).cluster_names == automatic | {
+        1: "Loyal"
+    }
+    assert job.save("named").predict_details(ROWS).cluster_names == job.cluster_names
+    assert job.update(cluster_names={1: None}).cluster_names == automatic
+
+
+def test_predictions_warn_and_rank_the_nearest_clusters(api):
+    job = api.cluster([[0, 0], [0, 0], [0, 0], [4, 3], [4, 3], [8, 6]], k=3)
+    found = job.predict_details([[8, 6], [None, None]], top=2)
+    assert found.nearest.tolist() == [[2, 1], [-1, -1]]
+    assert found.nearest_distances[0].tolist() == [0, 5]
+    with pytest.warns(PredictionWarning, match="x2"):
+        assert job.predict([[8, None]]).tolist() == [2]
+
+
+def test_a_model_has_revisions_to_use_and_to_go_back_to(api):
+    jobs = [api.cluster(ROWS, k=k) for k in (2, 3)]
+    model = [job.save("revised") for job in jobs][-1]
+    assert [entry["job_id"] for entry in model.revisions()] == [job.id for job in jobs]
+    assert model.predict(ROWS).tolist() == jobs[1].labels.tolist()
+    assert api.model("revised", revision=1).predict(ROWS).tolist() == jobs[0].labels.tolist()
+    assert model.roll_back(1).predict(ROWS).tolist() == jobs[0].labels.tolist()
+
+
+def test_a_models_query_scores_a_table(api):
+    job = api.cluster(CUSTOMERS, k=4)
+    with duckdb.connect() as database:
+        database.execute("CREATE SCHEMA crm")
+        database.read_csv(CUSTOMERS).to_table("crm.people")
+        scored = database.sql(job.save("scored").sql("people", schema="crm")).pl()
+    assert scored["cluster"].to_list() == job.labels.tolist()
+
+
+def test_a_share_link_opens_until_it_is_revoked(api, client):
+    job = api.cluster(ROWS, k=3)
+    link = job.share()
+    assert job.cluster_names[0] in client.get(link).text
+    job.unshare()
+    assert client.get(link).status_code == 404
+
+
+def test_a_dry_run_makes_no_job(api):
+    newest = api.cluster(ROWS, k=1).id
+    assert api.dry_run(CUSTOMERS)["columns"][0]["role"] == "identifier"
+    assert next(api.jobs()).id == newest
