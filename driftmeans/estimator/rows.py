@@ -41,7 +41,7 @@ def checked_rows(estimator: Any, data: Any, weights: Any, *, cosine: bool, reset
     values = validate_data(
         estimator, data, reset=reset, dtype=_FLOATS, order="C", ensure_all_finite=False
     )
-    weights = None if weights is None else _checked_weights(weights, len(values))
+    weights = None if weights is None else _one_per_row(weights, "sample_weight", len(values))
     total = len(values) * (1 if weights is None else max(1, weights.max()))
     _check_magnitudes(values, "X", np.inf if cosine else largest_safe(values.shape[1], total))
     if not cosine:
@@ -65,6 +65,13 @@ def checked_centroids(centroids: Any, name: str, rows: Rows, *, cosine: bool) ->
     return points
 
 
+def checked_sizes(sizes: Any, rows: Rows) -> Array:
+    """What each row adds to its cluster's size."""
+    count = len(rows.values if rows.kept is None else rows.kept)
+    checked = _one_per_row(sizes, "sizes", count)
+    return checked if rows.kept is None else np.asarray(checked[rows.kept])
+
+
 def check_spread(values: Array) -> None:
     """Refuse rows that are so close together that their squared distances would vanish."""
     ends = values[[0, -1]].astype(np.float64)
@@ -74,22 +81,23 @@ def check_spread(values: Array) -> None:
         raise ValueError("The values in X are too small to square. Scale them up.")
 
 
-def _checked_weights(given: Any, count: int) -> Array:
-    weights: Array = check_array(
+def _one_per_row(given: Any, name: str, count: int) -> Array:
+    """Weights or sizes: none is negative, and their sums neither overflow nor vanish."""
+    values: Array = check_array(
         np.full(count, given) if np.isscalar(given) else given,
         dtype=np.float64,
         order="C",
         ensure_2d=False,
         ensure_non_negative=True,
-        input_name="sample_weight",
+        input_name=name,
     )
-    if weights.shape != (count,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {count} rows.")
-    if not (heaviest := weights.max()):
-        raise ValueError("sample_weight must hold at least one weight that is not zero.")
-    if not LIGHTEST_WEIGHT < heaviest < HEAVIEST_WEIGHT:
-        raise ValueError(f"Weights of size {heaviest:g} overflow or vanish in sums. Rescale them.")
-    return weights
+    if values.shape != (count,):
+        raise ValueError(f"{name} has the shape {values.shape}, but X has {count} rows.")
+    if not (largest := values.max()):
+        raise ValueError(f"{name} must hold at least one value that is not zero.")
+    if not LIGHTEST_WEIGHT < largest < HEAVIEST_WEIGHT:
+        raise ValueError(f"In {name}, values of {largest:g} overflow or vanish in sums.")
+    return values
 
 
 def _blocks(values: Array) -> list[slice]:

@@ -140,6 +140,11 @@ def test_with_cosine_a_row_of_zeros_has_no_label():
         ({"n_clusters": "auto", "k_min": 9, "k_max": 3}, ROWS, None, "k_min"),
         ({"effort": "hard"}, ROWS, None, "'fast', 'balanced' or 'thorough'"),
         ({"random_state": -1}, ROWS, None, "random_state=-1: "),
+        ({"balance": -1}, ROWS, None, "balance=-1: "),
+        ({"max_size": 10}, ROWS, None, "600 rows"),
+        ({"min_size": [1, 2]}, ROWS, None, "lists 2 sizes"),
+        ({"fixed_centroids": ROWS[:9]}, ROWS, None, "9 rows, more than n_clusters=8"),
+        ({"fixed_centroids": ROWS[:2, :4]}, ROWS, None, "4 features, but X has 5"),
         ({"n_threads": 0}, ROWS, None, "n_threads"),
         ({"init_centroids": ROWS[:3]}, ROWS, None, "3 rows, but n_clusters=8"),
         ({"init_centroids": ROWS[:8, :2]}, ROWS, None, "2 features, but X has 5"),
@@ -153,6 +158,23 @@ def test_bad_input_is_named_and_leaves_the_estimator_unfitted(parameters, rows, 
         model.fit(rows, sample_weight=weights)
     with pytest.raises(NotFittedError):
         model.predict(ROWS)
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS + 1])
+def test_size_limits_hold_and_predict_keeps_their_borders(weights):
+    quotas = np.array([50, 100, 150, 300])
+    model = KMeans(4, min_size=quotas, max_size=tuple(quotas), fixed_centroids=ROWS[:1])
+    labels = model.fit_predict(ROWS, sample_weight=weights)
+    assert np.bincount(labels).tolist() == quotas.tolist()
+    assert model.cluster_centers_[0].tolist() == ROWS[0].tolist()
+    assert model.predict(ROWS, sample_weight=weights).tolist() == labels.tolist()
+
+
+def test_size_limits_can_apply_to_sums():
+    loads = np.bincount(KMeans(5, balance=0.02).fit(ROWS, sizes=WEIGHTS).labels_, WEIGHTS)
+    assert loads == pytest.approx(WEIGHTS.sum() / 5, rel=0.02)
+    with pytest.raises(ValueError, match="needs a limit"):
+        KMeans(5).fit(ROWS, sizes=WEIGHTS)
 
 
 def test_centroids_that_the_caller_replaced_are_checked_and_used():
