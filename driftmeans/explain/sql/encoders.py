@@ -14,6 +14,7 @@ from driftmeans.features.encoders import Category, Date, MultiSelect, Number, Or
 from driftmeans.features.encoders.base import ColumnEncoder
 from driftmeans.features.encoders.indicators import Indicators
 from driftmeans.features.encoders.measure import Measure
+from driftmeans.features.encoders.multi_select import AROUND_LISTED
 from driftmeans.features.encoders.place import EARTH_RADIUS_KM
 from driftmeans.tables.categories import OTHER
 
@@ -105,12 +106,18 @@ def _category(part: Category, cells: Cells) -> Encoded:
 def _multi_select(part: MultiSelect, cells: Cells) -> Encoded:
     text, mark = cells.text(part.name), part.separator
     marked = formula("mark || t || mark", mark=mark, t=text)
+    # A list such as ["a", "b"] loses its brackets and quotes, and so do the choices.
+    dropped = AROUND_LISTED.strip() if part.bracketed else ""
+    for character in dropped:
+        marked = formula("REPLACE(t, c, '')", t=marked, c=character)
+    marked = cells.stages.define(marked)
     for paddings in _PADDINGS:
         for padded in (way for pad in paddings for way in (mark + pad, pad + mark)):
             marked = formula("REPLACE(t, padded, mark)", t=marked, padded=padded, mark=mark)
         marked = cells.stages.define(marked)
 
     def is_ticked(choice: str) -> Expression:
+        choice = choice.translate(dict.fromkeys(map(ord, dropped)))
         spellings = (choice, *_TRUTH_SPELLINGS.get(choice, ())[:2])
         tests = [formula("STR_POSITION(t, s) > 0", t=marked, s=mark + s + mark) for s in spellings]
         return joined(exp.Or, tests)

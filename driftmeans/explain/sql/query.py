@@ -68,12 +68,28 @@ def _label(model: Model, cells: Cells) -> Expression:
         # A row of zeros has no direction. Its length is NULL, and so is its label.
         length = define(formula("NULLIF(SQRT(s), 0)", s=_squared_distance(row, [0] * len(row))))
         row = [define(formula("x / n", x=x, n=length)) for x in row]
-    distances = [define(_squared_distance(row, centroid)) for centroid in model.scaled_centroids]
+    distances = [_squared_distance(row, centroid) for centroid in model.scaled_centroids]
+    costs = list(map(define, _with_prices(distances, model, cells)))
     # As in predict, an exact tie goes to the earlier entry.
-    nearest = lookup(least(distances), zip(distances, model.clusters, strict=True))
+    nearest = lookup(least(costs), zip(costs, model.clusters, strict=True))
     gaps = [formula("p IS NULL", p=part.present) for part in parts]
     unusable = joined(exp.And if encoder.missing == "mean" else exp.Or, gaps)
     return formula("CASE WHEN u THEN NULL ELSE n END", u=unusable, n=nearest)
+
+
+def _with_prices(distances: list[Expression], model: Model, cells: Cells) -> list[Expression]:
+    """Size limits move the borders: each cluster has a price, which a heavy row heeds less."""
+    if not (model.prices and any(model.prices)):
+        return distances
+    weight: Expression | float = 1
+    if model.mean_weight and (column := model.encoder.weight_column):
+        relative = "CASE WHEN w >= 0 THEN w / mean ELSE 1 END"
+        given = cells.number(column, [])
+        weight = cells.stages.define(formula(relative, w=given, mean=model.mean_weight))
+    return [
+        formula("w * d + price", w=weight, d=distance, price=price)
+        for distance, price in zip(distances, model.prices, strict=True)
+    ]
 
 
 def _squared_distance(row: Sequence[Expression], point: Sequence[float]) -> Expression:

@@ -125,6 +125,20 @@ def test_a_list_column_is_an_array(database):
     assert_agrees(database, fit(frame, k=130, metric="cosine"), frame)
 
 
+def test_choices_may_be_written_as_a_list(database):
+    ticks = people(200, 0, gaps=False)["channels"].str.replace("in person", "a friend's word")
+    frame = pl.DataFrame({"heard": [repr(cell.split(";")) for cell in ticks] + ["[]", None]})
+    model = fit(frame, k=6)
+    assert model.encoder.inputs[0].bracketed
+    assert_agrees(database, model, frame)
+
+
+def test_free_text_is_refused():
+    frame = pl.DataFrame({"note": ["the parcel came late", "my card was declined"] * 5})
+    with pytest.raises(InvalidOption, match="uses 'note' as text"):
+        to_sql(fit(frame, k=2, text=["note"]), dialect="duckdb", table="t")
+
+
 def test_a_number_is_the_same_category_with_more_zeros(database):
     model = fit(pl.DataFrame({"floor": [1, 2, 10, 100] * 5}), k=4, categorical=["floor"])
     assert_agrees(database, model, pl.DataFrame({"floor": [100.0, 10, 2, 1, None]}))
