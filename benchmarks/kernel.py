@@ -66,8 +66,8 @@ def machine_limits() -> tuple[float, float]:
     """float32 GFLOP/s of multiply-adds in registers, and GB/s of reading memory, on all cores."""
     import numba
 
-    from driftmeans.kernels.simd import TILE, fma, splat, total
-    from driftmeans.kernels.threads import available, spread
+    from driftmeans.kernels.simd import TILE, fma, lane_sum, splat
+    from driftmeans.kernels.threads import available_cores, run_parallel
 
     @numba.njit(nogil=True)
     def burn(rounds, x):
@@ -82,12 +82,12 @@ def machine_limits() -> tuple[float, float]:
         for _ in range(rounds):
             a, b, c = fma(a, x, x), fma(b, x, x), fma(c, x, x)
             d, e, f = fma(d, x, x), fma(e, x, x), fma(f, x, x)
-        return total(a + b + c + d + e + f)
+        return lane_sum(a + b + c + d + e + f)
 
     def fastest(task) -> float:
-        return min(timeit.repeat(lambda: spread(task, cores), number=1, repeat=7))
+        return min(timeit.repeat(lambda: run_parallel(task, cores), number=1, repeat=7))
 
-    cores, rounds = available(), 20_000_000
+    cores, rounds = available_cores(), 20_000_000
     memory = np.ones((cores, 2**26), np.float32)
     flops = cores * rounds * 12 * TILE / fastest(lambda _: burn(rounds, np.float32(0.5)))
     return flops / 1e9, memory.nbytes / fastest(lambda core: memory[core].max()) / 1e9

@@ -21,5 +21,6 @@ def test_the_curl_lines_work_as_typed(service, tmp_path):
 
     assert json.loads(printed)["result"]["k"] == 4
     table = pl.read_csv(tmp_path / "clustered.csv")
-    assert table.drop("cluster", "distance").equals(pl.read_csv(ROOT / "examples/customers.csv"))
+    sent = table.drop("cluster", "distance", "cluster_name")
+    assert sent.equals(pl.read_csv(ROOT / "examples/customers.csv"))
     assert (tmp_path / "report.html").read_text().lower().startswith("<!doctype html")
