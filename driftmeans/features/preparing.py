@@ -257,13 +257,15 @@ def _fit_inputs(
 
 def _is_single(table: Table, inputs: list[Input], plan: ColumnPlan) -> bool:
     """Whether the matrix is float32: as the data was, or to halve what many categories take."""
-    big = table.rows * sum(len(column.dimensions) for column in inputs) > BIG_CELLS
+    cells = table.rows * sum(len(column.dimensions) for column in inputs)
     if all(isinstance(column, Text) for column in inputs):
         return True
-    if big and plan.scale == "auto" and any(isinstance(c, Indicators | Text) for c in inputs):
+    widened = any(isinstance(column, Indicators | Text) for column in inputs)
+    if widened and plan.scale == "auto" and cells > BIG_CELLS // 4:
         return True
     has_dates = any(column.kind == "date" for column in inputs)
-    return table.numbers.dtype == np.float32 and not has_dates and (big or table.layout.is_matrix)
+    as_it_was = cells > BIG_CELLS or table.layout.is_matrix
+    return table.numbers.dtype == np.float32 and not has_dates and as_it_was
 
 
 def _reports(plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]) -> list[ColumnReport]:

@@ -12,7 +12,7 @@ from driftmeans.features.source import Source
 
 # From this correlation on a column counts in full. Below it, its weight falls to the least.
 RELATED, LEAST_EMPHASIS = 0.25, 0.5
-_SAMPLE_ROWS, _MOST_DIMENSIONS = 3_000, 1_000
+_SAMPLE_ROWS, _MOST_DIMENSIONS = 2_000, 600
 
 
 def lessen_unrelated(inputs: list[Input], source: Source, training: Training) -> list[Input]:
@@ -21,9 +21,7 @@ def lessen_unrelated(inputs: list[Input], source: Source, training: Training) ->
     sizes = [len(column.dimensions) for column in inputs]
     if len(inputs) < 3 or not any(discrete) or sum(sizes) > _MOST_DIMENSIONS:
         return inputs
-    weights = training.fitted.astype(np.float64)
-    if training.weights is not None:
-        weights[training.fitted] = training.weights
+    weights = training.row_weights()
     rows = slice(None, None, (len(weights) // _SAMPLE_ROWS) | 1)
     if not weights[rows].any():
         return inputs
@@ -51,7 +49,9 @@ def _relatedness(values: Values, weights: Values, sizes: list[int]) -> Values:
     values *= np.sqrt(shares)[:, None]
     variances = np.einsum("ij,ij->j", values, values)
     values /= np.sqrt(np.where(variances > 1e-20, variances, np.inf))
-    squared = np.square(values.T @ values)
+    # Through einsum: BLAS would wake a thread pool of its own for little work.
+    scores = np.ascontiguousarray(values.T, np.float32)
+    squared = np.square(np.einsum("ji,ki->jk", scores, scores))
     owners = np.repeat(np.arange(len(sizes)), sizes)
     squared[owners[:, None] == owners] = 0
     explained = np.bincount(owners, squared.max(axis=1) * variances)

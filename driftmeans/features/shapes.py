@@ -137,9 +137,13 @@ def _moments_without_strays(
 
 
 def _has_far_values(values: Values, weights: Values | None, mean: float, deviation: float) -> bool:
-    excess = np.square((values - mean) / deviation)
-    excess -= LIMIT**2
-    return _mean(np.maximum(excess, 0, out=excess), weights) > FAR_VARIANCE
+    far = (values < mean - LIMIT * deviation) | (values > mean + LIMIT * deviation)
+    if not far.any():
+        return False
+    excess = np.square((values[far] - mean) / deviation) - LIMIT**2
+    if weights is None:
+        return bool(excess.sum() > FAR_VARIANCE * len(values))
+    return bool((excess * weights[far]).sum() > FAR_VARIANCE * weights.sum())
 
 
 def _sorted_sample(values: Values, weights: Values | None) -> Values:

@@ -45,6 +45,13 @@ class Training:
     alone: bool  # Whether the job has a single input.
     check: Callable[[], None]  # Raises if the job was canceled.
 
+    def row_weights(self) -> Values:
+        """A weight for each of the table's rows, which is 0 if it does not count."""
+        weights = self.fitted.astype(np.float64)
+        if self.weights is not None:
+            weights[self.fitted] = self.weights
+        return weights
+
 
 class Step(Protocol):
     """Encodes one input, or a run of neighbours that are faster to encode together.

@@ -67,6 +67,14 @@ class Numbers:
             values[values == codes[parts]] = np.nan
         return values
 
+    def column(self, part: int, rows: slice | NDArray[np.intp]) -> Values:
+        """Like `take`, for one measure in any rows."""
+        values = self.array[rows, part if self.columns is None else self.columns[part]]
+        values = values.astype(np.float64)
+        if self.codes is not None:
+            values[np.isin(values, self.codes[:, part])] = np.nan
+        return values
+
 
 class Measures:
     """The step for a run of measures of one kind, which works on all of their columns at once."""
@@ -128,8 +136,7 @@ class Measures:
         means[np.abs(means) < 8 * np.spacing(np.abs(self.transforms.offset))] = 0
         for j, part in enumerate(self.parts):
             if not part.is_linear:
-                values = cells.take(slice(None), slice(j, j + 1)).ravel()
-                means[:, j] = _means_by_cluster(values, members, means[:, j])
+                means[:, j] = _means_by_cluster(cells, j, members, means[:, j])
         return means
 
 
@@ -156,14 +163,19 @@ def _fit_group(
     return [fits[j] for j in range(len(parts))]
 
 
-def _means_by_cluster(values: Values, members: Members, otherwise: Values) -> Values:
+def _means_by_cluster(cells: Numbers, part: int, members: Members, otherwise: Values) -> Values:
     """The mean of the values that each cluster has, or `otherwise` where it has none."""
-    values = values if members.rows is None else values[members.rows]
-    gaps = np.isnan(values)
-    shares = np.where(gaps, 0.0, 1.0 if members.weights is None else members.weights)
-    shares /= shares.sum() or 1
-    values[gaps] = 0
-    values *= shares
-    totals = np.bincount(members.labels, shares, len(otherwise))
-    sums = np.bincount(members.labels, values, len(otherwise))
+    k, count = len(otherwise), len(members.labels)
+    whole = count if members.weights is None else members.weights.sum()
+    sums, totals = np.zeros(k), np.zeros(k)
+    for start in range(0, count, _GROUP_CELLS):
+        chunk = slice(start, start + _GROUP_CELLS)
+        rows = chunk if members.rows is None else members.rows[chunk]
+        values = cells.column(part, rows)
+        gaps, labels = np.isnan(values), members.labels[chunk].astype(np.intp)
+        # As shares of all rows, so that no sum overflows.
+        shares = np.where(gaps, 0, 1 if members.weights is None else members.weights[chunk]) / whole
+        values[gaps] = 0
+        sums += np.bincount(labels, values * shares, k)
+        totals += np.bincount(labels, shares, k)
     return np.divide(sums, totals, out=otherwise.copy(), where=totals > 0)

@@ -85,9 +85,7 @@ class MultiSelect(Indicators):
         return Ticks(ticked, text.is_null().to_numpy(), unseen)
 
     def fit(self, cells: Ticks, training: Training) -> list[Self]:
-        weights = training.fitted.astype(np.float64)
-        if training.weights is not None:
-            weights[training.fitted] = training.weights
+        weights = training.row_weights()
         total = weights[~cells.gaps].sum() or 1
         shares = [float(weights[ticked].sum() / total) for ticked in cells.ticked.T]
         return [self.model_copy(update={"shares": shares})]

@@ -1,6 +1,7 @@
 """A latitude and a longitude, as one point on the globe."""
 
 import math
+from collections.abc import Iterator
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from driftmeans.tables.table import Table
 
 EARTH_RADIUS_KM = 6371.0088
 LATITUDES, LONGITUDES = (-90, 90), (-180, 360)
+_CHUNK_ROWS = 2**16
 
 
 class Place(ColumnEncoder):
@@ -58,22 +60,25 @@ class Place(ColumnEncoder):
                 raise not_degrees(name, degrees[wrong.argmax()], low, high)
 
     def fit(self, cells: Numbers, training: Training) -> list[Self]:
-        degrees = cells.take(slice(None))[training.fitted]
-        present = ~np.isnan(degrees).any(axis=1)
-        if not present.any():
+        total, middle, east = 0.0, np.zeros(3), -180.0
+        for degrees, weights in _fitted_chunks(cells, training):
+            total, east = total + weights.sum(), degrees[:, 1].max(initial=east)
+            middle += np.einsum("i,ij", weights, _offsets(degrees, (0, 0)))
+        if not total:
             return [self]
-        degrees = degrees[present]
-        weights = None if training.weights is None else training.weights[present]
-        middle = np.average(_offsets(degrees, (0, 0)), axis=0, weights=weights)
-        centre = tuple(_degrees(middle[None], (0, 0))[0].tolist())
-        offsets = _offsets(degrees, centre)
-        reach = math.sqrt(np.square(offsets).sum(axis=1).max())
-        offsets -= np.average(offsets, axis=0, weights=weights)
-        variance = np.average(np.square(offsets).sum(axis=1), weights=weights)
+        centre = tuple(_degrees(middle[None] / total, (0, 0))[0].tolist())
+        mean, mean_square, farthest = np.zeros(3), 0.0, 0.0
+        for degrees, weights in _fitted_chunks(cells, training):
+            offsets = _offsets(degrees, centre)
+            squares = np.einsum("ij,ij->i", offsets, offsets)
+            mean += np.einsum("i,ij", weights / total, offsets)
+            mean_square += np.einsum("i,i", weights / total, squares)
+            farthest = squares.max(initial=farthest)
+        variance = mean_square - np.square(mean).sum()
         # Beside scaled columns, a place counts as much as two standardised ones.
         in_km = training.alone or training.scale == "none" or variance < 1e-18
         update = {
-            **{"centre": centre, "reach": reach, "west": 0 if degrees[:, 1].max() > 180 else -180},
+            **{"centre": centre, "reach": math.sqrt(farthest), "west": 0 if east > 180 else -180},
             "divisor": 1.0 if in_km else math.sqrt(variance / 2),
         }
         return [self.model_copy(update=update)]
@@ -114,6 +119,17 @@ class Place(ColumnEncoder):
             f"{self.latitude!r} and {self.longitude!r} are one place on the globe, with distances "
             f"in {unit}."
         )
+
+
+def _fitted_chunks(cells: Numbers, training: Training) -> Iterator[tuple[Values, Values]]:
+    """The places that count, with their weights."""
+    weights = training.row_weights()
+    for start in range(0, len(weights), _CHUNK_ROWS):
+        training.check()
+        chunk = slice(start, start + _CHUNK_ROWS)
+        degrees = cells.take(chunk)
+        counts = (weights[chunk] > 0) & ~np.isnan(degrees[:, 0] + degrees[:, 1])
+        yield degrees[counts], weights[chunk][counts]
 
 
 def _offsets(degrees: Values, centre: tuple[float, ...]) -> Values:
