@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
 from driftmeans.features.encoder import Encoder
-from driftmeans.features.roles import STEERING, missing_codes
+from driftmeans.features.inference import missing_codes
+from driftmeans.features.roles import STEERING
 from driftmeans.results.columns import ColumnReport
 from driftmeans.tables import identifiers, names
 from driftmeans.tables.schema import Column, TableSummary

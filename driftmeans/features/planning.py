@@ -1,16 +1,17 @@
 """Settle a job's columns from the summary alone, so that it can be done at submission."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from driftmeans.errors import InvalidData, Notice
 from driftmeans.features import notices, validation
 from driftmeans.features.encoder import Encoder
 from driftmeans.features.encoders import Input, MultiSelect, Number, Place, Text
 from driftmeans.features.encoders.indicators import MOST_VALUES, Indicators
+from driftmeans.features.inheritance import layout_for_model
 from driftmeans.features.magnitudes import (
     largest_safe,
 )
+from driftmeans.features.request import Request
 from driftmeans.features.selection import Selection, select_inputs
 from driftmeans.features.text.planning import check_text, inferred_text
 from driftmeans.limits import Limits
@@ -51,82 +52,84 @@ def plan_columns(
     """`earlier` supplies the columns and their encodings, where the options leave them out."""
     if earlier and "missing" not in options.model_fields_set:
         options = options.model_copy(update={"missing": earlier.missing})
-    as_it_is = summary.layout.is_matrix or options.metric == "cosine"
-    scale = "none" if as_it_is and options.scale == "auto" else options.scale
-    selection = _select(summary, options, scale, arrays, earlier)
+    request = Request(summary, options, earlier)
+    selection = _select(request, arrays)
     reports = _reports(summary, selection)
     if not selection.inputs:
         raise _nothing_to_cluster(reports)
-
-    by_name = {column.name: column for column in summary.columns}
-    steering = [by_name[name] for name in selection.columns]
-    layout = _layout(summary.layout, selection, earlier)
-    validation.check_columns(selection, by_name, options, layout)
-    if selection.text:
-        check_text(selection.text, by_name, summary.rows, limits)
-    sizes = [_size(column, by_name, scale) for column in selection.inputs]
-    width = sum(sizes)
-    if text := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
-        validation.check_encoded_size(summary.rows, width, text, limits)
-    validation.check_arrays(summary.rows, options, arrays)
-    if all(_size_is_exact(column, by_name) for column in selection.inputs):
-        places = sum(isinstance(column, Place) for column in selection.inputs)
-        validation.check_centroids(arrays, width - places, selection.columns)
-    weight = validation.total_weight(summary.rows, _with_role("weight", summary, selection), arrays)
-    if options.size_column is not None:
-        validation.check_amounts(by_name[options.size_column], "size")
+    layout = layout_for_model(request, selection.inherited)
+    validation.check_columns(selection, request.by_name, options, layout)
+    width = _checked_width(request, selection, arrays, limits)
+    weight = _checked_weight(request, selection, arrays)
+    steering = [request.by_name[name] for name in selection.columns]
     validation.check_k(summary.rows, steering, options, arrays, limits)
     tiny_units = {}
-    if scale == "none" and options.metric == "euclidean":
-        tiny_units = validation.check_unscaled(
-            selection, by_name, options, largest_safe(width, weight)
-        )
-
+    if request.scale == "none" and options.metric == "euclidean":
+        bound = largest_safe(width, weight)
+        tiny_units = validation.check_unscaled(selection, request.by_name, options, bound)
+    # An answer off the scale, or an earlier model's missing code, is a gap that no summary shows.
+    may_hide_gaps = selection.inherited or any(c.kind == "ordered" for c in selection.inputs)
     return ColumnPlan(
-        options=_echo(summary, options, arrays, selection, scale),
-        scale=scale,
+        options=_echo(request, selection, arrays),
+        scale=request.scale,
         selection=selection,
         layout=layout,
-        by_position=_by_position(summary, options, selection, earlier),
+        by_position=_by_position(request, selection),
         columns=reports,
-        warnings=_warnings(summary, selection, steering, reports, scale, tiny_units)
-        + _new_columns(reports, selection, options, earlier),
+        warnings=_warnings(request, selection, reports, tiny_units),
         width=width,
-        complete=not any(c.missing for c in steering)
-        and not any(
-            column.kind == "ordered" or column.name in selection.inherited
-            for column in selection.inputs
-        ),
+        complete=not may_hide_gaps and not any(column.missing for column in steering),
         tiny_units=tiny_units,
     )
 
 
-def _select(
-    summary: TableSummary, options: Options, scale: Scale, arrays: Arrays, earlier: Encoder | None
-) -> Selection:
-    inherits = earlier is not None and options.scale == "auto"
-    select = partial(
-        select_inputs,
-        summary,
-        options.model_copy(update={"scale": scale}),
-        earlier,
-        inherits,
-        infer_free_text=options.scale == "auto",
-    )
-    selection = select(infer_text=scale == "auto")
+def _select(request: Request, arrays: Arrays) -> Selection:
+    selection = select_inputs(request)
     required = [column for column in selection.inputs if not column.optional]
     given = arrays.init_centroids or arrays.fixed_centroids
+    # Centroids that have no values for inferred categories show that those are not wanted.
     if given and 0 < len(required) < len(selection.inputs):
-        # Centroids that have no values for inferred categories show that those are not wanted.
-        by_name = {column.name: column for column in summary.columns}
-        widths = (len(c.features) or by_name[c.name].distinct or 1 for c in required)
-        if len(given[0]) == sum(widths):
-            return select(infer_text=False)
+        features = sum(len(c.features) or _width(request, c)[0] for c in required)
+        if len(given[0]) == features:
+            return select_inputs(replace(request, may_infer_categories=False))
     return selection
 
 
+def _checked_width(request: Request, selection: Selection, arrays: Arrays, limits: Limits) -> int:
+    rows = request.summary.rows
+    if selection.text:
+        check_text(selection.text, request.by_name, rows, limits)
+    widths, exact = zip(*(_width(request, column) for column in selection.inputs), strict=True)
+    width: int = sum(widths)
+    if widened := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
+        validation.check_encoded_size(rows, width, widened, limits)
+    validation.check_arrays(rows, request.options, arrays)
+    if all(exact):
+        places = sum(isinstance(column, Place) for column in selection.inputs)
+        validation.check_centroids(arrays, width - places, selection.columns)
+    return width
+
+
+def _width(request: Request, column: Input) -> tuple[int, bool]:
+    """How many dimensions an input will have, and whether the summary tells that exactly."""
+    if isinstance(column, Text):
+        return column.most_dimensions, column.vectoriser is not None
+    if count := len(column.dimensions):
+        return count, not isinstance(column, MultiSelect) or bool(column.shares)
+    distinct = request.by_name[column.name].distinct
+    most = MOST_VALUES if request.scale == "auto" else request.summary.rows
+    return min(distinct or 1, most), distinct is not None
+
+
+def _checked_weight(request: Request, selection: Selection, arrays: Arrays) -> float:
+    if request.options.size_column is not None:
+        validation.check_amounts(request.by_name[request.options.size_column], "size")
+    columns = _with_role("weight", request.summary, selection)
+    return validation.total_weight(request.summary.rows, columns, arrays)
+
+
 def _with_role(role: Role, summary: TableSummary, selection: Selection) -> list[Column]:
-    return [column for column in summary.columns if selection.verdicts[column.name][0] == role]
+    return [column for column in summary.columns if selection.roles.of(column.name) == role]
 
 
 def _reports(summary: TableSummary, selection: Selection) -> list[ColumnReport]:
@@ -135,39 +138,21 @@ def _reports(summary: TableSummary, selection: Selection) -> list[ColumnReport]:
     owners = {
         entry: name
         for name, entries in summary.layout.vectors.items()
-        if len({selection.verdicts[entry][0] for entry in entries}) == 1
+        if len({selection.roles.of(entry) for entry in entries}) == 1
         and kinds.get(entries[0], "vector") == "vector"
         for entry in entries
     }
-    firsts = {owners.get(name, name): name for name in selection.verdicts}
+    firsts = {owners.get(name, name): name for name in selection.roles.verdicts}
     return [
         ColumnReport(name=name, role=role, reason=why, kind=kinds.get(column))
         for name, column in firsts.items()
-        for role, why in [selection.verdicts[column]]
+        for role, why in [selection.roles.verdicts[column]]
     ]
 
 
-def _size(column: Input, by_name: dict[str, Column], scale: Scale) -> int:
-    """How many dimensions an input has. A draft of a category may not know its values yet."""
-    if isinstance(column, Text):
-        return column.most_dimensions
-    if column.dimensions:
-        return len(column.dimensions)
-    distinct = by_name[column.name].distinct or 1
-    return min(distinct, MOST_VALUES) if scale == "auto" else distinct
-
-
-def _size_is_exact(column: Input, by_name: dict[str, Column]) -> bool:
-    if isinstance(column, Text):
-        return bool(column.vectoriser)
-    if isinstance(column, MultiSelect):
-        return bool(column.shares)
-    return bool(column.dimensions or by_name[column.name].distinct)
-
-
-def _echo(
-    summary: TableSummary, options: Options, arrays: Arrays, selection: Selection, scale: Scale
-) -> Options:
+def _echo(request: Request, selection: Selection, arrays: Arrays) -> Options:
+    """The options that give the same inputs without inferring any."""
+    summary, options = request.summary, request.options
     labels = [] if arrays.true_labels else _with_role("label", summary, selection)
     place = next((column for column in selection.inputs if isinstance(column, Place)), None)
     inferred = {
@@ -183,23 +168,12 @@ def _echo(
     update = {name: value for name, value in inferred.items() if getattr(options, name) is None}
     # Any other scale would ask to fit the inherited inputs anew.
     inherits = selection.inherited and options.scale == "auto"
-    return options.model_copy(update=update | {"scale": "auto" if inherits else scale})
+    return options.model_copy(update=update | {"scale": "auto" if inherits else request.scale})
 
 
-def _layout(layout: Layout, selection: Selection, earlier: Encoder | None) -> Layout:
-    """An inherited encoder expects dates and percentages as its own training data had them."""
-    if earlier is None:
-        return layout
-    other_scale = selection.inherited.difference(earlier.layout.percent)
-    orders = {n: first for n, first in earlier.layout.day_first.items() if n in selection.columns}
-    percent = [name for name in layout.percent if name not in other_scale]
-    return layout.model_copy(update={"day_first": orders | layout.day_first, "percent": percent})
-
-
-def _by_position(
-    summary: TableSummary, options: Options, selection: Selection, earlier: Encoder | None
-) -> list[str]:
+def _by_position(request: Request, selection: Selection) -> list[str]:
     """The table's order, except that the columns of `features` come as the caller listed them."""
+    summary, options, earlier = request.summary, request.options, request.earlier
     used = set(selection.columns)
     if earlier and options.features is None and used == set(earlier.columns):
         return earlier.by_position
@@ -209,41 +183,34 @@ def _by_position(
 
 
 def _warnings(
-    summary: TableSummary,
+    request: Request,
     selection: Selection,
-    steering: list[Column],
     reports: list[ColumnReport],
-    scale: Scale,
     tiny_units: dict[str, float],
 ) -> list[Notice]:
+    summary, asked, earlier = request.summary, selection.roles.asked, request.earlier
     fitted = [column for column in selection.inputs if column.name not in selection.inherited]
-    unasked = [column for column in steering if column.name not in selection.asked]
+    steering = [request.by_name[name] for name in selection.columns]
+    unasked = [report for report in reports if report.name not in asked]
+    texts = [name for c in fitted if c.kind == "text" for name in c.columns if name not in asked]
     warnings = [
         *summary.notices,
-        *notices.set_aside([report for report in reports if report.name not in selection.asked]),
+        *notices.set_aside(unasked),
         *notices.inferred_categories([column.name for column in fitted if column.optional]),
-        *inferred_text(
-            [n for c in fitted if c.kind == "text" for n in c.columns if n not in selection.asked]
-        ),
+        *inferred_text(texts),
         *notices.codes(steering),
-        *notices.counters(unasked, summary),
+        *notices.counters([column for column in steering if column.name not in asked], summary),
     ]
-    if scale == "auto" and any(isinstance(column, Number) for column in fitted):
+    if request.scale == "auto" and any(isinstance(column, Number) for column in fitted):
         warnings.append(notices.STANDARDISED)
     if tiny_units:
         warnings.append(notices.rescaled(min(tiny_units.values())))
+    if earlier and request.options.features is None:
+        known = {*earlier.layout.names, *earlier.layout.vectors}
+        warnings += notices.new_columns(
+            [r.name for r in unasked if r.role == "ignored" and r.name not in known]
+        )
     return warnings
-
-
-def _new_columns(
-    reports: list[ColumnReport], selection: Selection, options: Options, earlier: Encoder | None
-) -> list[Notice]:
-    if earlier is None or options.features is not None:
-        return []
-    known = {*earlier.layout.names, *earlier.layout.vectors, *selection.asked}
-    return notices.new_columns(
-        [r.name for r in reports if r.role == "ignored" and r.name not in known]
-    )
 
 
 def _best_id(identifiers: list[Column], summary: TableSummary) -> str | None:

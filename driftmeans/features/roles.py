@@ -1,37 +1,25 @@
-"""Which columns steer the clustering, which serve another purpose, and why."""
+"""Which columns steer the clustering: as the options say, else as `match` does, else inferred."""
 
-import re
-from collections.abc import Mapping
-from itertools import pairwise
-
-import numpy as np
+from collections.abc import Container
+from dataclasses import dataclass
 
 from driftmeans.errors import InvalidOption
-from driftmeans.features.encoders import Category, Input, MultiSelect, Ordered
-from driftmeans.features.groups import find_shared_scales
-from driftmeans.features.text.free_text import main_text
+from driftmeans.features import inference
+from driftmeans.features.encoders import (
+    Category,
+    Input,
+    Ordered,
+)
+from driftmeans.features.encoders.indicators import Indicators
+from driftmeans.features.inference import Verdict
+from driftmeans.features.request import Request
+from driftmeans.features.text.planning import text_input
 from driftmeans.options import Options
 from driftmeans.results.columns import Role
 from driftmeans.tables import names
-from driftmeans.tables.identifiers import why_identifier
-from driftmeans.tables.schema import Column, Layout, TableSummary
-from driftmeans.tables.table import EXACT_INTEGERS
-
-Verdict = tuple[Role, str]
+from driftmeans.tables.schema import Layout, TableSummary
 
 STEERING: tuple[Role, ...] = ("feature", "categorical")
-# The kinds that text can be, in the order in which they are tried, each with its reason.
-_TEXT_KINDS: dict[type[Ordered | MultiSelect | Category], str] = {
-    Ordered: "it holds answers that have an order",
-    MultiSelect: "it holds combinations of a few choices",
-    Category: "it holds values that recur",
-}
-_TEXT_KIND_NAMES = ("category", "ordered", "multi_select")
-_CLASS_NAMES = ("label", "class", "target")
-_CLUSTER = re.compile(
-    r"(k ?means )?clusters?( (id|no|number|labels?|name))?( \d+)?|k ?means( labels?)?"
-)
-_SEGMENT = re.compile(r"segment( (name|label))?")
 _OPTION_ROLES: dict[str, Role] = {
     "features": "feature",
     "categorical": "categorical",
@@ -50,10 +38,84 @@ _COMPATIBLE = {
     **dict.fromkeys(("id_column", "label_column", "size_column"), ("ignore",)),
     "weight_column": ("ignore", "size_column"),
 }
+_MATCHED: Verdict = ("feature", "`match` uses it")
 
 
-def asked_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
-    """The roles that the caller gave."""
+@dataclass(frozen=True)
+class Roles:
+    verdicts: dict[str, Verdict]  # For every column, in the table's order.
+    asked: set[str]  # The columns whose role an option gave.
+    text_drafts: dict[str, Input]  # For the columns of text whose kind is settled.
+
+    def of(self, name: str) -> Role:
+        return self.verdicts[name][0]
+
+
+def assign_roles(request: Request) -> Roles:
+    options = request.options
+    asked = _asked_roles(request.summary, options)
+    verdicts = inference.infer_roles(request.summary, request.scale)
+    free_text = _free_text(request, verdicts | asked, asked)
+    is_open = request.leaves_columns_open and not free_text
+    if not is_open:
+        by_match = request.matched and options.features is None
+        why = "`match` does not use it" if by_match else "not named in `features`"
+        verdicts |= {n: ("ignored", why) for n, (role, _) in verdicts.items() if role == "feature"}
+    if options.features is None:
+        verdicts |= {n: _MATCHED for n, column in request.matched.items() if column.kind != "text"}
+    verdicts |= asked | free_text
+    infers = is_open and request.scale == "auto" and request.may_infer_categories
+    drafts = _settle_answers(request, verdicts, free_text, infers=infers)
+    if text := text_input(list(free_text), options.text_model, request.matched):
+        drafts |= dict.fromkeys(text.sources, text)
+    if options.features is None and not any(role in STEERING for role, _ in verdicts.values()):
+        # One row, or many copies of it, can still make one cluster.
+        only: Verdict = ("feature", "constant, but no other column can be used")
+        verdicts |= {name: only for name, (role, _) in verdicts.items() if role == "constant"}
+    return Roles(verdicts, set(asked), drafts)
+
+
+def _free_text(
+    request: Request, verdicts: dict[str, Verdict], asked: dict[str, Verdict]
+) -> dict[str, Verdict]:
+    """The columns to cluster as free text: those named, matched, or the table's main content."""
+    options, summary = request.options, request.summary
+    if options.text is not None:
+        return {name: asked[name] for name in options.text}
+    if request.leaves_columns_open and options.scale == "auto":
+        unasked = [column for column in summary.columns if column.name not in asked]
+        found = inference.main_free_text(summary, verdicts, unasked)
+        return dict.fromkeys(found, ("feature", "free text is the table's main content"))
+    matched = [name for name, column in request.matched.items() if column.kind == "text"]
+    return {name: _MATCHED for name in matched if asked.get(name, _MATCHED)[0] == "feature"}
+
+
+def _settle_answers(
+    request: Request, verdicts: dict[str, Verdict], free_text: Container[str], *, infers: bool
+) -> dict[str, Input]:
+    """Make `categorical` the columns of answers or categories that steer, and draft encoders."""
+    drafts: dict[str, Input] = {}
+    for name, (role, why) in verdicts.items():
+        earlier = request.matched.get(name)
+        was_answers = role == "feature" and isinstance(earlier, Ordered | Indicators)
+        is_wanted = was_answers or (role == "feature" and request.scale == "auto")
+        if name in free_text or not (is_wanted or (role == "text" and infers)):
+            continue
+        draft = None
+        if not isinstance(earlier, Category):
+            draft = inference.recognise_text(request.by_name[name], request.summary.rows)
+        if draft:
+            drafts[name] = draft.model_copy(update={"optional": not is_wanted})
+            verdicts[name] = (
+                "categorical",
+                why if is_wanted else inference.TEXT_KINDS[type(draft)],
+            )
+        elif was_answers:
+            verdicts[name] = ("categorical", why)
+    return drafts
+
+
+def _asked_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
     known = set(summary.layout.names)
     asked: dict[str, str] = {}
     for option in _OPTION_ROLES:
@@ -84,176 +146,3 @@ def columns_named(option: str, name: str, layout: Layout) -> list[str]:
         f"`{option}` names {name!r}, which is not a column.{hint} "
         f"The columns are {names.listed(map(repr, known))}."
     )
-
-
-def free_text_columns(
-    summary: TableSummary,
-    options: Options,
-    asked: dict[str, Verdict],
-    before: Mapping[str, Input],
-    *,
-    infer: bool,
-) -> dict[str, Verdict]:
-    """The columns to cluster as free text: those named, matched, or the table's main content."""
-    if options.text is not None:
-        return {name: asked[name] for name in options.text}
-    if before:
-        matched = (name for name, column in before.items() if column.kind == "text")
-        free = (name for name in matched if name not in asked or asked[name][0] == "feature")
-        return dict.fromkeys(free, ("feature", "`match` uses it"))
-    texts = [c for c in summary.columns if c.kind == "text" and c.name not in asked]
-    if not infer or not texts or options.features is not None:
-        return {}
-    verdicts = _inferred_roles(summary, options) | asked
-    numbers = [c for c in summary.columns if verdicts[c.name][0] == "feature" and c.kind != "text"]
-    is_embedded = any(
-        verdicts[names[0]][0] == "feature" for names in summary.layout.vectors.values()
-    )
-    if is_embedded or find_shared_scales([c for c in numbers if not c.whole]):
-        return {}
-    texts = [c for c in texts if verdicts[c.name][0] in ("text", "identifier", "feature")]
-    categories = [c for c in texts if verdicts[c.name][0] == "text" and _text_draft(c, summary)]
-    found = main_text(texts, numbers + categories, summary.rows)
-    return dict.fromkeys(found, ("feature", "free text is the table's main content"))
-
-
-def assign_roles(
-    summary: TableSummary,
-    options: Options,
-    asked: dict[str, Verdict],
-    before: Mapping[str, Input],
-    free_text: dict[str, Verdict],
-    *,
-    infer_text: bool,
-) -> tuple[dict[str, Verdict], dict[str, Input]]:
-    """Each column's role, and a draft encoder for each text column whose kind was recognised.
-
-    `before` holds the inputs of the model that is matched, by column."""
-    verdicts = _inferred_roles(summary, options)
-    if options.features is not None or before or free_text:
-        is_matched = before and options.features is None
-        why = "`match` does not use it" if is_matched else "not named in `features`"
-        unasked: Verdict = ("ignored", why)
-        verdicts |= {name: unasked for name, (role, _) in verdicts.items() if role == "feature"}
-        infer_text = False
-    if options.features is None:
-        matched = (name for name, column in before.items() if column.kind != "text")
-        verdicts |= dict.fromkeys(matched, ("feature", "`match` uses it"))
-    verdicts |= asked | free_text
-    recognised: dict[str, Input] = {}
-    for column in summary.columns:
-        name, (role, why) = column.name, verdicts[column.name]
-        if name in free_text:
-            continue
-        was_text = name in before and before[name].kind in _TEXT_KIND_NAMES
-        is_wanted = role == "feature" and (was_text or options.scale == "auto")
-        if is_wanted and was_text:
-            verdicts[name] = ("categorical", why)
-            if before[name].kind == "category":
-                continue
-        if (is_wanted or (role == "text" and infer_text)) and (
-            draft := _text_draft(column, summary)
-        ):
-            recognised[name] = draft.model_copy(update={"optional": role == "text"})
-            verdicts[name] = ("categorical", why if is_wanted else _TEXT_KINDS[type(draft)])
-    if options.features is None and not any(role in STEERING for role, _ in verdicts.values()):
-        # One row, or many copies of it, can still make one cluster.
-        only: Verdict = ("feature", "constant, but no other column can be used")
-        verdicts |= {name: only for name, (role, _) in verdicts.items() if role == "constant"}
-    return verdicts, recognised
-
-
-def _text_draft(column: Column, summary: TableSummary) -> Ordered | MultiSelect | Category | None:
-    if column.kind != "text" or column.distinct == 1:
-        return None
-    return next(filter(None, (kind.recognise(column, summary.rows) for kind in _TEXT_KINDS)), None)
-
-
-def _inferred_roles(summary: TableSummary, options: Options) -> dict[str, Verdict]:
-    if summary.layout.is_matrix:
-        return dict.fromkeys(summary.layout.names, ("feature", "a column of the matrix"))
-    verdicts = {column.name: _infer(column, summary) for column in summary.columns}
-    verdicts |= _margin_notes(summary) | _earlier_results(summary.columns)
-    for entries in summary.layout.vectors.values() if options.scale == "auto" else ():
-        if any(verdicts[entry][0] == "feature" for entry in entries):
-            verdicts |= dict.fromkeys(entries, ("feature", "it holds lists of numbers"))
-    return verdicts
-
-
-def _infer(column: Column, summary: TableSummary) -> Verdict:
-    if column.kind == "empty":
-        return "empty", "it has no values"
-    if column.name.casefold() in _CLASS_NAMES:
-        return "label", "its name marks it as true classes"
-    if column.kind == "date" or _is_numeric_date(column):
-        return "date", "it holds dates or times"
-    if reason := why_identifier(column, summary):
-        return "identifier", reason
-    if column.kind == "text":
-        return "text", "it holds text"
-    if column.stray is None and _is_constant(column):
-        return "constant", "it has the same value in every row"
-    return "feature", "it holds numbers"
-
-
-def missing_codes(column: Column) -> list[float]:
-    """The numbers that stand for missing. A summary of format 1 has only `code`."""
-    return column.codes or ([] if column.code is None else [column.code])
-
-
-def is_compact_date(column: Column) -> bool:
-    """Dates written as 20240131, which as numbers would jump at the end of each month."""
-    in_range = column.minimum >= 19_000_101 and column.maximum <= 21_001_231
-    return column.whole and in_range and _is_numeric_date(column)
-
-
-def _is_numeric_date(column: Column) -> bool:
-    """Dates written as 20240131, as seconds since 1970, or as a spreadsheet's day numbers."""
-    if column.kind != "number" or column.minimum < 20_000:
-        return False
-    spans = ((20_000, 80_000), (19_000_101, 21_001_231), (1e8, 1e19))
-    fits = any(low <= column.minimum and column.maximum <= high for low, high in spans)
-    return fits and names.names_a_time(column.name)
-
-
-def _is_constant(column: Column) -> bool:
-    """Whether the values differ by no more than rounding would make them."""
-    spread, size = column.maximum - column.minimum, max(-column.minimum, column.maximum)
-    if column.whole and size < EXACT_INTEGERS:
-        return spread == 0
-    if size < 1e3 and all(float(np.float32(x)) == x for x in (column.minimum, column.maximum)):
-        return spread <= size * 3e-7  # Neighbours in float32.
-    # Spreadsheets keep 15 digits. Far from zero, the last of them may be all that was measured.
-    return spread <= size * (2e-14 if size < 1e9 else 5e-16)
-
-
-def _margin_notes(summary: TableSummary) -> dict[str, Verdict]:
-    """Mostly blank columns that have no name, or that an empty column parts from the table."""
-    notes: dict[str, Verdict] = {}
-    unnamed = set(summary.layout.unnamed if summary.layout.header else summary.layout.names)
-    in_table = in_margin = False
-    for column in summary.columns:
-        if column.kind == "empty":
-            in_margin |= in_table and column.name in unnamed
-        elif 2 * column.missing <= summary.rows:
-            in_table, in_margin = True, False
-        elif in_margin or (summary.layout.header and column.name in unnamed):
-            notes[column.name] = ("note", "it holds a few notes beside the table")
-    return notes
-
-
-def _earlier_results(columns: list[Column]) -> dict[str, Verdict]:
-    """What /table or another tool added. A `distance` or a `segment` counts only right after a
-    cluster, and a segment only if it has a name for each."""
-    verdict: Verdict = ("result", "it is the result of an earlier clustering")
-    results = {
-        column.name
-        for column in columns
-        if (column.whole or column.kind == "text") and _CLUSTER.fullmatch(names.words(column.name))
-    }
-    for before, after in pairwise(columns) if results else ():
-        is_distance = re.fullmatch(r"distance(_\d+)?", after.name)
-        is_name = _SEGMENT.fullmatch(names.words(after.name)) and after.distinct == before.distinct
-        if before.name in results and (is_distance or is_name):
-            results.add(after.name)
-    return dict.fromkeys(results, verdict)

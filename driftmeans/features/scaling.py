@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
 
-_ROUNDING = 4 * np.finfo(np.float64).eps
+ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 def fit_scaling(values: Values, weights: Values | None, scale: str) -> tuple[Values, ...]:
@@ -28,7 +28,7 @@ def fit_scaling(values: Values, weights: Values | None, scale: str) -> tuple[Val
         first, offset, third = _quartiles(values, weights)
         # Where most rows share one value the quartiles meet, and say nothing about the spread.
         spread = np.where(third > first, third - first, _deviation(values, mean, weights))
-    varies = (highest - lowest > size * _ROUNDING) & (spread * unit > 0)
+    varies = (highest - lowest > size * ROUNDING) & (spread * unit > 0)
     return mean * unit, offset * unit, np.where(varies, spread * unit, 1.0)
 
 

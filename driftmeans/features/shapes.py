@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from driftmeans.features.scaling import Values, fit_scaling
+from driftmeans.features.scaling import ROUNDING, Values, fit_scaling
 from driftmeans.features.transform import Curve
 
 # Standard deviations from the mean, beyond which a value is held back.
@@ -101,7 +101,7 @@ def _moments(values: Values, weights: Values | None) -> tuple[float, float]:
     """The mean and the standard deviation, which is 0 if the values differ only by rounding."""
     lowest, highest = float(values.min()), float(values.max())
     size = max(-lowest, highest)
-    if highest - lowest <= size * 4 * np.finfo(np.float64).eps:
+    if highest - lowest <= size * ROUNDING:
         return lowest, 0.0
     # Dividing by a power of two is exact, and keeps squares from overflowing or vanishing.
     unit = math.ldexp(1, math.frexp(size)[1] - 1)

@@ -26,7 +26,7 @@ def check_columns(
         if isinstance(chosen, Text):
             continue
         for column in map(by_name.__getitem__, chosen.columns):
-            if selection.verdicts[column.name][0] == "feature":
+            if selection.roles.of(column.name) == "feature":
                 _check_feature(column)
             if chosen.kind == "date" and column.name not in layout.day_first:
                 check_dates(column)
