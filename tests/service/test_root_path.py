@@ -10,6 +10,7 @@ import pytest
 from benchmarks.harness import Service, eventually, free_port
 from benchmarks.traffic import small_job
 from tests.programs import program
+from tests.service.report.conftest import browser  # noqa: F401
 
 PREFIX = "/ml/km"
 KEY = {"Authorization": "Bearer secret"}
@@ -87,7 +88,7 @@ def test_a_share_link_has_the_prefix(proxy):
 
 
 @pytest.mark.parametrize(("path", "shown"), [("/docs", "/v1/models"), ("/", "driftmeans")])
-def test_the_pages_load_all_that_they_need_under_the_prefix(proxy, browser, path, shown):
+def test_the_pages_load_all_that_they_need_under_the_prefix(proxy, browser, path, shown):  # noqa: F811
     with browser.new_page() as page:
         replies = []
         page.on("response", replies.append)
