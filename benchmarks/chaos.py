@@ -54,7 +54,7 @@ def answer(service: Service, path: str) -> bytes:
 
 
 class WorkerKiller:
-    """Kills workers in the middle of a job, at the stage that has been hit least so far.
+    """Kills workers in the middle of a job, at the stages that have been hit least so far.
 
     It follows the workers' debug log, and pauses a worker to learn which stage it is really in.
     """
@@ -68,10 +68,10 @@ class WorkerKiller:
 
     def try_once(self) -> None:
         self._read_log()
-        wanted = min(STAGES, key=self.hits.__getitem__)
+        wanted = {stage for stage in STAGES if self.hits[stage] <= min(self.hits.values()) + 1}
         for pid, event in list(self._running.items()):
             # No job is hit twice, since one whose worker is lost three times should fail.
-            if event["stage"] == wanted and event["job_id"] not in self._hit_jobs:
+            if event["stage"] in wanted and event["job_id"] not in self._hit_jobs:
                 with suppress(psutil.NoSuchProcess):
                     self._kill_if_busy(psutil.Process(pid))
                 self._running.pop(pid, None)
@@ -152,6 +152,7 @@ def disturb(service: Service, faults: Faults, killer: WorkerKiller, *, jobs: int
             with suppress(psutil.NoSuchProcess):
                 faults[name]()
                 caused[name] += 1
+            eventually(lambda: service.client.get("/metrics").is_success, seconds=120)
 
     with ThreadPoolExecutor(CLIENTS + 2) as pool:
         background = [pool.submit(kill_workers), pool.submit(cause_faults)]

@@ -92,13 +92,13 @@ class Runner:
 
     def _renew(self, attempt: Attempt) -> bool:
         """Returns False if the attempt no longer counts, or has just been moved."""
-        jobs_behind = self._store.attempts.renew(attempt)
-        if jobs_behind is None:
+        behind = self._store.attempts.renew(attempt)
+        if behind is None:
             return False
         if attempt.started is None or attempt.progress.stage == "saving":
             return True
         run_seconds = time.monotonic() - attempt.started
-        size = size_after(attempt.queue, run_seconds=run_seconds, jobs_behind=jobs_behind)
+        size = size_after(attempt.queue, run_seconds=run_seconds, behind=behind)
         if size != attempt.queue and self._store.attempts.move(attempt, size):
             log.info("job moved, as it takes too long", job_id=attempt.job_id, queue=size)
         return size == attempt.queue

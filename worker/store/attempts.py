@@ -14,7 +14,7 @@ from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import NOTICES
 from driftmeans.worker.store.outputs import output_parts
-from driftmeans.worker.store.queues import Size
+from driftmeans.worker.store.queues import Behind, Size
 from driftmeans.worker.store.records import JobRecord, Progress
 from driftmeans.worker.store.versions import KNOWN_OPTIONS, read_job
 
@@ -62,10 +62,10 @@ class Attempts:
         self._connection.queues.delete([reply.get("idle_entry")])
         return read_job(reply["job"])
 
-    def renew(self, attempt: Attempt) -> int | None:
-        """The number of jobs that wait behind this one, or None if the attempt no longer counts."""
-        jobs_behind: int | None = self._lease("renew", attempt)
-        return jobs_behind
+    def renew(self, attempt: Attempt) -> Behind | None:
+        """What waits behind this job, or None if the attempt no longer counts."""
+        behind: Behind | None = self._lease("renew", attempt)
+        return behind
 
     def hand_back(self, attempt: Attempt) -> bool:
         """Put the job at the front of its queue, as if this attempt had never been."""

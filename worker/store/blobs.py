@@ -41,6 +41,8 @@ class StagedBlob:
     folder: str | None = None
     # Fields written so far, by which the script can tell that Redis has lost none of them.
     written: int = 0
+    bytes_in_redis: int = 0
+    bytes_in_files: int = 0
     # The last fields travel with the op that attaches the blob, so a small one costs no round trip.
     tail: dict[Any, bytes] = field(default_factory=dict)
 
@@ -93,6 +95,9 @@ class Blobs:
             if is_upload or blob.written or self._space.has_queued_jobs():
                 self._space.take_in_redis(blob.tail_bytes, is_upload=is_upload)
             yield blob
+            if is_upload:
+                self._space.note_upload("redis_memory", blob.bytes_in_redis)
+                self._space.note_upload("storage_disk", blob.bytes_in_files)
         except Exception as error:
             self.discard(blob)
             if isinstance(error, StoreFull):
@@ -119,6 +124,7 @@ class Blobs:
     def move_to_files(self, blob_id: str, names: list[str]) -> bool:
         """Move parts of a blob out of Redis. Until the last step, readers see no change."""
         assert self._folders
+        self._space.check_files(sum(self.size(blob_id, name) for name in names), is_upload=True)
         staged = StagedBlob()
         try:
             for name in names:
@@ -196,6 +202,7 @@ class Blobs:
                 self._space.take_in_redis(blob.tail_bytes, is_upload=is_upload)
                 self._flush_tail(blob)
             blob.tail[f"{name}:{index}"] = chunk
+            blob.bytes_in_redis += len(chunk)
         blob.tail[name] = b"%d" % (index + 1)
 
     def _flush_tail(self, blob: StagedBlob) -> None:
@@ -211,6 +218,7 @@ class Blobs:
         blob.folder = blob.folder or self._folders.stage(blob.id)
         size = self._folders.write(blob.id, blob.folder, name, pieces, is_upload=is_upload)
         blob.tail[name] = _IN_FILES + b"%d" % size
+        blob.bytes_in_files += size
 
     def _read_files(
         self, blob_id: str, folder: str, name: str, start: int, stop: int

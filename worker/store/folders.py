@@ -80,10 +80,11 @@ class Folders:
 
     def mark_unknown(self) -> None:
         """Find the folders that Redis has lost track of, as in a power cut or a failover."""
-        if store_id := self._connection.run("store_id"):
-            names = iter(self._files.wait(self._files.list_folder(store_id)))
-            while folders := [f"{store_id}/{name}" for name in islice(names, _NAMES_AT_ONCE)]:
-                self._connection.run("mark_unknown_folders", folders=folders)
+        # A new store has no id yet. Listing all the same shows at once if the storage is unusable.
+        store_id = self._connection.run("store_id") or "none"
+        names = iter(self._files.wait(self._files.list_folder(store_id)))
+        while folders := [f"{store_id}/{name}" for name in islice(names, _NAMES_AT_ONCE)]:
+            self._connection.run("mark_unknown_folders", folders=folders)
 
     def _finish_write(self, write: Future[None], blob_id: str, folder: str) -> None:
         self._files.wait(write)

@@ -41,14 +41,23 @@ class NewEntry(TypedDict):
     replaces: NotRequired[str]
 
 
+class Behind(TypedDict):
+    """How many jobs wait behind a running one."""
+
+    jobs: int
+    of_other_owners: int
+
+
 def size_for(*, fit_seconds: float, rows: int, columns: int) -> Size:
     seconds = fit_seconds + columns * (_COLUMN_SECONDS + rows * _CELL_SECONDS)
     return next(size for size in SIZES if seconds <= _ESTIMATE_SECONDS[size])
 
 
-def size_after(size: Size, *, run_seconds: float, jobs_behind: int) -> Size:
+def size_after(size: Size, *, run_seconds: float, behind: Behind) -> Size:
     """The queue in which a running job belongs by now."""
-    allowed = _RUN_SECONDS[size] * (1 if jobs_behind else _RUN_FACTOR_WHEN_ALONE)
+    # Moving each job of one owner's batch out of the medium queue would only waste work.
+    holds_up = behind["jobs"] if size == "small" else behind["of_other_owners"]
+    allowed = _RUN_SECONDS[size] * (1 if holds_up else _RUN_FACTOR_WHEN_ALONE)
     return SIZES[SIZES.index(size) + 1] if run_seconds > allowed else size
 
 

@@ -7,7 +7,7 @@ next, so that Redis can still run the queues, and record a failure or a deletion
 import math
 import shutil
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +27,8 @@ _QUEUED_JOB_BYTES = 16 * 2**10
 _DISK_SHARE, _DISK_BYTES = 0.1, 128 * MIB
 # Space is low when the room for uploads falls below both of these.
 _LOW_SHARE, _LOW_BYTES = 0.25, 4 * GIB
+# It is also low below this many times the largest upload that this process has stored there.
+_LOW_UPLOADS = 1.3
 # Asking Redis costs as much as a small write, so its answer is kept for a moment.
 _CACHE_SECONDS = 0.1
 
@@ -36,10 +38,12 @@ class Room:
     total: float
     for_uploads: float
     for_results: float
+    largest_upload: float = 0
 
     @property
     def is_low(self) -> bool:
-        return self.for_uploads < min(_LOW_SHARE * self.total, _LOW_BYTES)
+        low = min(_LOW_SHARE * self.total, _LOW_BYTES)
+        return self.for_uploads < max(low, _LOW_UPLOADS * self.largest_upload)
 
     def fits(self, size: int, *, is_upload: bool) -> bool:
         return size <= (self.for_uploads if is_upload else self.for_results)
@@ -63,11 +67,19 @@ class Space:
             "storage_disk": storage_folder,
         }
         self._redis = _RedisUse()
+        self._largest_upload: dict[Place, int] = {}
 
     def rooms(self) -> dict[Place, Room]:
         """Each place that has a limit which this process can see."""
         places: list[Place] = ["redis_memory", *self._folders]
-        return {place: room for place in places if (room := self.room(place)).total < math.inf}
+        return {
+            place: replace(room, largest_upload=self._largest_upload.get(place, 0))
+            for place in places
+            if (room := self.room(place)).total < math.inf
+        }
+
+    def note_upload(self, place: Place, size: int) -> None:
+        self._largest_upload[place] = max(size, self._largest_upload.get(place, 0))
 
     def room(self, place: Place) -> Room:
         redis = self._redis_use()

@@ -62,11 +62,20 @@ def test_a_job_that_was_wrongly_judged_small_makes_way(service):
     assert service.client.get(path).json()["attempts"] == 1
 
 
-def test_a_job_may_run_longer_while_nobody_waits():
-    assert size_after("small", run_seconds=2, jobs_behind=0) == "small"
-    assert size_after("small", run_seconds=2, jobs_behind=1) == "medium"
-    assert size_after("medium", run_seconds=60, jobs_behind=0) == "large"
-    assert size_after("large", run_seconds=1e9, jobs_behind=9) == "large"
+@pytest.mark.parametrize(
+    ("size", "seconds", "jobs", "of_other_owners", "expected"),
+    [
+        ("small", 2, 0, 0, "small"),
+        ("small", 2, 1, 0, "medium"),
+        ("medium", 4, 9, 0, "medium"),
+        ("medium", 4, 9, 1, "large"),
+        ("medium", 60, 0, 0, "large"),
+        ("large", 1e9, 9, 9, "large"),
+    ],
+)
+def test_a_job_stays_longer_if_it_holds_nobody_up(size, seconds, jobs, of_other_owners, expected):
+    behind = {"jobs": jobs, "of_other_owners": of_other_owners}
+    assert size_after(size, run_seconds=seconds, behind=behind) == expected
 
 
 def test_a_queue_that_has_stopped_shows_in_the_probe_the_metrics_and_the_log(service):

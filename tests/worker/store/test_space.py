@@ -59,6 +59,15 @@ def test_every_202_survives_filling_the_disk_and_deleting_frees_it(service, disk
     eventually(lambda: shutil.disk_usage(disk).free > free - 2**20)
 
 
+def test_the_warning_comes_before_the_first_refusal_of_a_large_upload(service):
+    content = npy(blobs(2_200_000, 2, 2))
+    path = service.client.post("/v1/datasets", content=content).headers["location"]
+    assert service.metrics()["space_low", "storage_disk"] == 1
+    assert service.client.post("/v1/datasets", content=content).status_code == 507
+    service.client.delete(path).raise_for_status()
+    assert service.metrics()["space_low", "storage_disk"] == 0
+
+
 def test_a_disk_that_another_program_fills_stops_only_uploads(service, disk):
     client, jobs = service.client, [service.run(**small_job()) for _ in range(3)]
     for job in jobs:
@@ -69,6 +78,10 @@ def test_a_disk_that_another_program_fills_stops_only_uploads(service, disk):
         for path in (job["links"]["labels"], "/v1/jobs", "/metrics"):
             client.get(path).raise_for_status()
         assert client.delete(job["links"]["self"]).status_code == 204
+    fill_disk(disk)
+    service.stop()
+    service.start(wait=False)
+    eventually(lambda: client.get("/v1/jobs").is_success, seconds=120)
     filler.unlink()
     assert service.run(**small_job())["status"] == "succeeded"
 

@@ -67,7 +67,7 @@ function ops.claim(a)
   return reply({job = load(key('job', job.id)), idle_entry = other ~= a.entry and other or nil})
 end
 
--- Replies with the number of jobs that wait behind this one, if the attempt still counts.
+-- Replies with the numbers of jobs that wait behind this one, if the attempt still counts.
 function ops.renew(a)
   local job = held(a)
   if not job then return reply() end
@@ -77,7 +77,8 @@ function ops.renew(a)
     call('HSET', key('job', job.id), 'progress', a.progress)
     announce(job)
   end
-  return reply(call('ZCARD', waiting(job.queue)))
+  local behind, own = call('ZCARD', waiting(job.queue)), call('SCARD', unfinished(job)) - 1
+  return reply({jobs = behind, of_other_owners = math.max(behind - own, 0)})
 end
 
 function ops.finish(a)
