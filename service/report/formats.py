@@ -15,7 +15,7 @@ def percent(share: float) -> str:
         return "<0.1%"
     if 0.995 <= share < 1 - 1e-9:
         return ">99%"
-    return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0095 else f"{share:,.0%}"
 
 
 def count(amount: int, noun: str) -> str:

@@ -53,6 +53,7 @@ def render_page(
         report=report,
         links=links,
         shown=shown,
+        numbered=numbered,
         names={c.cluster: c.name or f"Cluster {c.cluster}" for c in report.clusters},
         findings=find(report, warnings),
         unstable_below=UNRELIABLE,

@@ -7,6 +7,7 @@ from fastapi.staticfiles import StaticFiles
 
 from driftmeans.options import ReaderOptions
 from driftmeans.options.columns import ColumnOptions
+from driftmeans.options.sizes import SizeOptions
 from driftmeans.service.pages.downloads import DOWNLOADS
 from driftmeans.service.pages.rendering import page_response, render
 
@@ -14,7 +15,11 @@ router = APIRouter(include_in_schema=False)
 
 SWAGGER_FILES = "/docs/assets"
 # The options that the start page takes along when it runs a job again with another k.
-_CARRIED_OPTIONS = (*ColumnOptions.model_fields, "metric", "objective", "effort", "seed", "balance")
+_CARRIED_OPTIONS = (
+    *ColumnOptions.model_fields,
+    *SizeOptions.model_fields,
+    *("metric", "objective", "effort", "seed"),
+)
 _files = StaticFiles(packages=[("driftmeans.service.pages", "static")])
 
 

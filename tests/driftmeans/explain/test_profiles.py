@@ -92,3 +92,12 @@ def test_the_sheets_hold_what_the_report_does():
     number, category = sheets["Profile"][2:]
     assert (number["Cluster"], number["Median"], number["All rows: median"]) == (1, 52, 6.5)
     assert (category["Over-represented value"], category["Share in the cluster"]) == ("=A1", 1)
+
+
+def test_text_that_mostly_does_not_repeat_still_shows_the_values_that_do(monkeypatch):
+    monkeypatch.setattr("driftmeans.explain.table_columns._MOST_VALUES", 10)
+    monkeypatch.setattr("driftmeans.explain.table_columns._ROWS_AT_ONCE", 7)
+    rows = [{"v": i + 900 * (i >= 60), "note": "late" if i >= 80 else f"n{i}"} for i in range(100)]
+    first, second = run(rows, k=2, features=["v"]).report.clusters
+    assert first.profile["note"].over_represented == []
+    assert [(v.value, v.count) for v in second.profile["note"].over_represented] == [("late", 20)]

@@ -186,3 +186,15 @@ def test_a_map_is_not_torn_at_the_180th_meridian_or_at_a_pole(show):
     sides = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1)
     assert sides == pytest.approx([sides[0]] * 3, rel=0.05)
     assert "North Pole" in tab.inner_text("#map")
+
+
+def test_size_limits_are_shown_with_their_cost(show):
+    tab = show(run(blobs([[0, 0], [9, 9]], [70, 30]), k=2, min_size=10, max_size=60))
+    lines = [line.split()[-3:] for line in tab.locator("#sizes tbody tr").all_inner_texts()]
+    assert lines == [["60", "10", "60"], ["40", "10", "60"]]
+    assert "less tight" in tab.inner_text("#sizes")
+
+
+def test_a_fixed_centroid_that_takes_no_rows_is_called_empty(show):
+    tab = show(run(blobs([[0, 0], [9, 9]]), k=3, fixed_centroids=[[900, 900]]))
+    assert tab.locator(".card h3").first.inner_text() == "0 Empty"
