@@ -81,9 +81,8 @@ def find_topics(
     return topics
 
 
-def topic_names(topics: list[Topic], by_columns: Sequence[str] | None) -> list[str]:
+def topic_names(topics: list[Topic], by_columns: Sequence[str]) -> list[str]:
     """`by_columns` has the name that other steering columns give each cluster, or nothing."""
-    by_columns = by_columns or [""] * len(topics)
     telling = list(map(_telling, topics, by_columns))
     chosen = [
         _for_a_name(keywords, NAME_KEYWORDS - bool(other))
@@ -100,9 +99,9 @@ def topic_names(topics: list[Topic], by_columns: Sequence[str] | None) -> list[s
     return names
 
 
-def topic_descriptions(topics: list[Topic], by_columns: Sequence[str] | None) -> list[str]:
+def topic_descriptions(topics: list[Topic], by_columns: Sequence[str]) -> list[str]:
     descriptions = []
-    for topic, other in zip(topics, by_columns or [""] * len(topics), strict=True):
+    for topic, other in zip(topics, by_columns, strict=True):
         words = [keyword.written for keyword in _telling(topic, other)[:DESCRIPTION_KEYWORDS]]
         descriptions.append(_both(f"about {', '.join(words)}" if words else "", other))
     return descriptions
