@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 MISSING, OTHER = -1, -2
 
 _FEW = 2000  # Up to this many values, Python is quicker than starting polars' engine.
+_SLICE_BYTES = 2**23  # Stripping text copies it, so a larger column is handled with care.
 _TRAILING_ZEROS = r"^(-?[0-9]+)(?:(\.[0-9]*?[1-9])|\.)0*$"
 _TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
@@ -43,12 +44,9 @@ def category_codes(
         values = text.to_list()
         codes = {value: _code((value or "").strip(), known) for value in set(values)}
         return np.array(list(map(codes.__getitem__, values)), np.int32)
-    text = text.str.strip_chars().fill_null("")
-    found = _look_up(text, known)
-    if (unknown := found == OTHER).any():
-        plain = text.filter(unknown).str.replace(_TRAILING_ZEROS, "${1}${2}").replace(_TRUTH)
-        found[unknown] = _look_up(plain, known)
-    return found
+    step = max(_FEW, int(len(text) * _SLICE_BYTES / (text.estimated_size() + 1)))
+    parts = (text.slice(start, step) for start in range(0, len(text), step))
+    return np.concatenate([_codes_of_many(part, known) for part in parts])
 
 
 def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
@@ -58,7 +56,8 @@ def present_text(cells: pl.Series, missing_words: Sequence[str]) -> pl.Series:
         values = set(text.to_list()) - {None}
         if absent.isdisjoint(values) and values == set(map(str.strip, values)):
             return text
-    text = text.str.strip_chars()
+    if text.estimated_size() < _SLICE_BYTES or _has_outer_spaces(text):
+        text = text.str.strip_chars()
     is_absent = text.is_in(absent)
     return text.set(is_absent, None) if is_absent.any() else text
 
@@ -87,12 +86,25 @@ def spellings(cells: pl.Series) -> pl.Series:
     return cells if len(cells) <= _FEW or _rarely_repeats(cells) else cells.unique()
 
 
+def _has_outer_spaces(text: pl.Series) -> bool:
+    return text.str.contains(r"^\s").any() or text.str.contains(r"\s$").any()
+
+
 def _rarely_repeats(text: pl.Series) -> bool:
     return text.head(_FEW).n_unique() == _FEW
 
 
 def _code(value: str, known: dict[str, int]) -> int:
     return known.get(value, known.get(_plain(value), OTHER))
+
+
+def _codes_of_many(text: pl.Series, known: dict[str, int]) -> NDArray[np.int32]:
+    text = text.str.strip_chars().fill_null("")
+    found = _look_up(text, known)
+    if (unknown := found == OTHER).any():
+        plain = text.filter(unknown).str.replace(_TRAILING_ZEROS, "${1}${2}").replace(_TRUTH)
+        found[unknown] = _look_up(plain, known)
+    return found
 
 
 def _look_up(text: pl.Series, known: dict[str, int]) -> NDArray[np.int32]:

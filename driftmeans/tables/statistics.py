@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.tables import dates
 from driftmeans.tables.categories import count_values, present_text, spellings
 from driftmeans.tables.missing_codes import judge_codes
@@ -30,7 +30,7 @@ def describe_numbers(numbers: Floats, names: Sequence[str], *, find_codes: bool)
         chosen = slice(group * step, (group + 1) * step)
         groups[group] = _describe_group(numbers.T[chosen], names[chosen])
 
-    spread(describe, len(groups))
+    run_parallel(describe, len(groups))
     columns = [column for group in groups for column in group]
     if find_codes:
         codes, suspects = judge_codes(numbers, columns)

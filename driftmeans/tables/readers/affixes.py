@@ -24,7 +24,7 @@ CURRENCY = (
 )
 # Statistical offices mark values as provisional, estimated and so on: 12 p, 12 (e), 12*, 12¹.
 FLAG = r" [bcdefnprsuz]{1,3}| ?[(\[][a-zA-Z]{1,3}[)\]]| ?[*†‡+¹²³⁴⁵]{1,3}| [EPR]"
-FLAGGED_GAP = rf"^(?::|\.\.\.?)\s?(?:[a-z]{{1,3}}|{FLAG})$"
+FLAGGED_GAP = rf"^(?::|\.\.\.?)\s?(?:[a-z]{{1,3}}|@[A-Z]|{FLAG})$"
 
 _DIGITS = rf"(?:[0-9](?:[0-9.,]|[{SPACES}][0-9])*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = "\1"  # Stands for the digits in an affix.
@@ -38,7 +38,8 @@ _SCALE_POINT = re.compile(
     rf"[-+]?{_NUMBER} ?[-–=:(] ?[^\W\d_][^\d]+"
     rf"|[^\d]{{3,}}(?:[!=:] ?| \()[-+]?{_NUMBER}\)?"
 )
-_FLAG_LETTERS = " [ds]|[bep]{0,2}[ep]"  # Flags that were taken for units, or lack their space.
+_FLAG_LETTERS = " [ds]|[bep]{0,2}[ep]|E"  # Flags that were taken for units, or lack their space.
+_FEET_AND_INCHES = r"""^([0-9])(?:['’′]| ?ft) ?([0-9]{1,2})(?:["”″]|''| ?in)?$"""
 _MOST_AFFIXES = 200
 _UNIT_OR_MAGNITUDE = ("m", " m", " mm", " K", " M", " B", " T")
 
@@ -66,9 +67,7 @@ def strip_affixes(name: str, text: pl.Series, trained_unit: str | None, reading:
     """`text` is stripped, and null where a value is missing."""
     if not text.str.contains("[^-0-9.,]|.-").any():
         return Bare(text)
-    text = text.str.replace(r"^(Rs|kr)\.", "${1}")
-    if not reading.by_version_1:
-        text = text.str.replace(r"([0-9])[.,][-–]", "${1}")  # A price of 5,- has no cents.
+    text = _respelled(text, reading)
     spellings = text.str.replace(_DIGITS, _NUMBER)
     counts = _commonest(spellings)
     affixes = _understand(counts)
@@ -88,6 +87,19 @@ def strip_affixes(name: str, text: pl.Series, trained_unit: str | None, reading:
         percent=any(affix.percent for affix in used),
         remarks=_remarks(name, used, unit),
     )
+
+
+def _respelled(text: pl.Series, reading: Reading) -> pl.Series:
+    """Spellings that are more than one number and its affixes, as ones that are not."""
+    text = text.str.replace(r"^(Rs|kr)\.", "${1}")
+    if reading.by_version_1:
+        return text
+    text = text.str.replace(r"([0-9])[.,][-–]", "${1}")  # A price of 5,- has no cents.
+    if not text.str.contains(_FEET_AND_INCHES).any():
+        return text
+    feet, inches = text.str.extract_groups(_FEET_AND_INCHES).struct.unnest().cast(pl.Int32)
+    total = (12 * feet + inches).cast(pl.String) + " in"
+    return total.zip_with(total.is_not_null(), text)
 
 
 def _commonest(spellings: pl.Series) -> dict[str, int]:

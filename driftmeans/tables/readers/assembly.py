@@ -1,14 +1,15 @@
 """Columns from any reader become a Table here, so that all formats agree."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.kernels.threads import spread
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.tables.categories import present_text
 from driftmeans.tables.names import free_name, positional_names
 from driftmeans.tables.readers import durations
@@ -51,8 +52,7 @@ def assemble(
     names = list(flat)
     numbers, originals, types = _split_by_type(flat, typed=typed)
 
-    text = {name: cells for name, cells in originals.items() if name not in numbers}
-    text = {name: cells for name, cells in text.items() if cells.dtype == pl.String}
+    text = _only(originals, lambda name: originals[name].dtype == pl.String and name not in numbers)
     trained_names = _trained_names(names, header is not None, reading) if text else None
     parsed, decimal = _parse_text(text, trained_names, reading)
     for name, numerals in parsed.items():
@@ -67,7 +67,7 @@ def assemble(
         vectors=vectors,
         unnamed=unnamed,
         index=reading.index,
-        text=[name for name in names if name not in numbers],
+        text=list(filterfalse(numbers.__contains__, names)),
         spelled=list(filter(originals.__contains__, parsed)),
         is_matrix=is_matrix,
         header=header is not None,
@@ -78,13 +78,17 @@ def assemble(
         na_values=reading.na_values,
         na_is_value=na_is_value(text, reading),
         day_first=day_first(text, _as_trained(reading.trained.day_first, trained_names), reading),
-        percent=[name for name, numerals in parsed.items() if numerals.percent],
+        percent=list(_only(parsed, lambda name: parsed[name].percent)),
         units={name: numerals.unit for name, numerals in parsed.items() if numerals.unit},
     )
     numeric = list(filter(numbers.__contains__, names))
     matrix = _without_codes(_stack(list(map(numbers.__getitem__, numeric)), rows), reading)
     strays = _first_strays(parsed, originals, lines)
     return Table(layout, matrix, numeric, originals, types, strays, reading.notices)
+
+
+def _only(by_name: dict[str, T], keep: Callable[[str], bool]) -> dict[str, T]:
+    return {name: by_name[name] for name in filter(keep, by_name)}
 
 
 def _distinct_names(header: Sequence[str] | None, width: int) -> tuple[list[str], list[str]]:
@@ -162,7 +166,7 @@ def _parse_text(
     trained = reading.trained
     units = {name: trained.units.get(name) for name in set(trained.names) - set(trained.text)}
     units = _as_trained(units, trained_names)
-    return read_numerals({name: text[name] for name in text if name in units}, units, reading)
+    return read_numerals(_only(text, units.__contains__), units, reading)
 
 
 def _first_strays(
@@ -204,7 +208,7 @@ def _stack(columns: list[Floats], rows: int) -> Floats:
         return np.array(columns, np.float64).reshape(len(columns), rows).T
     single = all(map(_fits_float32, columns))
     numbers = np.empty((len(columns), rows), np.float32 if single else np.float64)
-    spread(lambda place: np.copyto(numbers[place], columns[place]), len(columns))
+    run_parallel(lambda place: np.copyto(numbers[place], columns[place]), len(columns))
     return numbers.T
 
 

@@ -127,9 +127,15 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     numbers = sum(map(looks_numeric, cells))
     cut_quotes = sum(cell.count('"') % 2 for cell in cells)  # The cut went through a quoted field.
     score = numbers - sum(map(_holds_several_numbers, cells)) - 2 * cut_quotes
-    if dialect.field and (agreement < 0.6 or score + 2 * cut_quotes < 1):
+    if dialect.field and not _may_be_aligned(cells, agreement, score + 2 * cut_quotes):
         return None
     return _Fit(agreement == 1 and numbers > 0, score, agreement)
+
+
+def _may_be_aligned(cells: list[str], agreement: float, numbers: int) -> bool:
+    """Any text has spaces, so they part columns only on good evidence."""
+    after_quoted_field = any(cell.startswith((',"', ';"', '|"')) for cell in cells)
+    return agreement >= 0.6 and numbers > 0 and not after_quoted_field
 
 
 def _scored_rows(rows: list[list[str]]) -> list[list[str]]:

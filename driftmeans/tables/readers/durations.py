@@ -13,7 +13,7 @@ DID_NOT_FINISH = ("DNF", "DNS", "DSQ", "DQ")
 
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _CLOCK = (
-    r"^(?P<minus>-)?(?:(?P<d>[0-9]+)(?: days?,? |\.))??(?:(?P<h>[0-9]+):)?(?P<m>[0-9]+):"
+    r"^\+?(?P<minus>-)?(?:(?P<d>[0-9]+)(?: days?,? |\.))??(?:(?P<h>[0-9]+):)?(?P<m>[0-9]+):"
     r"(?P<s>[0-5][0-9](?:[.,][0-9]+)?)$"
 )
 _PARTS = (
@@ -36,9 +36,14 @@ _CLOCK_NAME = re.compile(
 )
 
 
+def _respelled(text: pl.Series) -> pl.Series:
+    """2h30 and 2:30 h as 2h30m."""
+    return text.str.replace(r"^([0-9]+)(?:h([0-5][0-9])|:([0-5][0-9]) ?h)$", "${1}h${2}${3}m")
+
+
 def holds_durations(name: str, text: pl.Series, *, beside_dates: bool) -> bool:
     """Whether most cells are lengths of time. Like 2:10:00, they may look like times of day."""
-    most = text.count() / 2
+    text, most = _respelled(text), text.count() / 2
     if text.str.contains(_CLOCK).sum() <= most:
         in_parts = text.str.contains(_PARTS)
         return in_parts.sum() > most and text.filter(in_parts).str.contains(_SEVERAL_PARTS).any()
@@ -53,7 +58,7 @@ def holds_durations(name: str, text: pl.Series, *, beside_dates: bool) -> bool:
 def parse_durations(text: pl.Series) -> NDArray[np.float64]:
     """NaN where a cell is no duration. 4:30 is 270, be that minutes or seconds."""
     values = _parse(text, _CLOCK)
-    return np.fmax(values, _parse(text, _PARTS)) if np.isnan(values).any() else values
+    return np.fmax(values, _parse(_respelled(text), _PARTS)) if np.isnan(values).any() else values
 
 
 def _parse(text: pl.Series, pattern: str) -> NDArray[np.float64]:

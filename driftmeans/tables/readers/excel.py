@@ -54,7 +54,7 @@ def _read_apart(content: bytes, reading: Reading, *, times_as_dates: bool) -> di
     size = workbook_size(content)
     check_expanded(size, reading.limits)
     memory = _BASE_BYTES + min(30 * size, int(reading.limits.max_expanded_bytes))
-    wanted = reading.options.sheet or reading.trained.sheet
+    wanted = reading.options.sheet or reading.trained.sheet or ""
     request = marshal.dumps((memory, 10 + size // 10**6, content, wanted, times_as_dates))
     done = subprocess.run(_READER, input=request, capture_output=True)
     if done.returncode < 0 or b"Cell limit exceeded" in done.stdout[:50]:

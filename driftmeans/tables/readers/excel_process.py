@@ -13,6 +13,7 @@ import sys
 from array import array
 from contextlib import suppress
 from datetime import datetime, time, timedelta
+from itertools import repeat
 from math import nan
 from typing import Any
 
@@ -21,29 +22,35 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 # A column's numbers as float64, with NaN for other cells, and those cells as text. The
 # list of texts may end early.
 Column = tuple[bytes, list[str | None]]
+Sheet = tuple[str, tuple[int, int], list[Column]]  # With its name and its first cell's place.
 
 _NUMBERS = {float, int}
 _TOP_ROWS = 100
 _DAY_ZERO = datetime(1899, 12, 31)
 
 
-def read_sheet(content: bytes, wanted: str | None, times_as_dates: bool) -> dict[str, object]:
+def read_sheet(content: bytes, wanted: str, times_as_dates: bool) -> dict[str, object]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheets = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets]
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names, visible = _worksheets(workbook)
 
-    def load(name: str) -> tuple[str, tuple[int, int], list[Column]]:
+    def load(name: str) -> Sheet:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         cells = zip(*sheet.to_python(), strict=True)
-        return name, sheet.start or (0, 0), [_column(c, times_as_dates) for c in cells]
+        return name, sheet.start or (0, 0), list(map(_column, cells, repeat(times_as_dates)))
 
-    candidates = [name for name in names if name == wanted] or visible or names
+    candidates = [wanted] if wanted in names else visible or names
     name, corner, columns = max(map(load, candidates), key=_merit if candidates[1:] else bool)
     return {"sheet": name, "sheets": names, "corner": corner, "columns": columns}
 
 
-def _merit(sheet: tuple[str, tuple[int, int], list[Column]]) -> tuple[bool, int]:
+def _worksheets(workbook: CalamineWorkbook) -> tuple[list[str], list[str]]:
+    """The names of all sheets but charts, and of those among them that are not hidden."""
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    return [sheet.name for sheet in sheets], visible
+
+
+def _merit(sheet: Sheet) -> tuple[bool, int]:
     """The number of filled cells. A sheet with no number on it is prose, however long."""
     texts = [text for _, texts in sheet[2] for text in texts if text is not None]
     numbers = sum(len(values) // 8 for values, _ in sheet[2]) - len(texts)

@@ -1,7 +1,7 @@
 """Notes below a table: its source, a legend of flags, the time of the export."""
 
 import re
-from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -21,9 +21,9 @@ from driftmeans.tables.readers.grid import (
 )
 
 _MOST_ROWS = 200
-_NOTE = re.compile(
-    r"(?i)[*†‡©¹²³※#]|_{3}|-{3}|={3}|\(?[0-9a-z]\) |\[\w+( \d+)?\] |\(?\d+ rows?\b"
-    r"|[^:]{2,40}[:：]( |$)"
+_NOTE = (
+    r"(?i)[*†‡©¹²³※#]|_{3}|-{3}|={3}|\(?[0-9a-z]\) |\[\w+( \d+)?\] |\(?\d+ rows?\b|n ?= ?\d"
+    r"|[^:]{2,40}[:：]( |$)|(provisional|preliminary|all (figures|values|amounts))\b"
     r"|(sources?|(foot)?notes?|quellen?|fuente|fonte|bron|источник|примечани[ея]|copyright)\b"
     r"|(data (from|extracted)|last updated?|generated|exported|downloaded|end of)\b"
     r"|(资料|数据)?来源|資料|出典|出所|注[\d：:）)]|자료|출처"
@@ -39,68 +39,79 @@ class _Row(NamedTuple):
     def text(self) -> str:
         return next(filter(None, self.cells), "")
 
-    @property
-    def holds_data(self) -> bool:
-        is_caption = len(self.cells[0]) > 1 and self.cells[0].endswith(":")  # As in "Rows:,3".
-        return not is_caption and (NUMBER in self.shape or MISSING in self.shape[1:])
+
+class _Sheet:
+    """The cells below the header, as far as it takes to tell notes from data."""
+
+    def __init__(self, columns: list[pl.Series], lines: NDArray[np.intp], reading: Reading) -> None:
+        self._frame, self._lines, self._reading = pl.DataFrame(columns), lines, reading
+        self.width = len(columns)
+
+    def row(self, row: int) -> _Row:
+        cells = ["" if cell is None else str(cell).strip() for cell in self._frame.row(row)]
+        after_gap = row > 0 and self._lines[row] > self._lines[row - 1] + 1
+        return _Row(cells, shape(cells, self._reading), bool(after_gap))
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """All columns but those whose first rows hold only words."""
+        first = range(min(5, len(self._lines) // 2 + 1))
+        kinds = zip(*(self.row(row).shape for row in first), strict=True)
+        return [at for at, column in enumerate(kinds) if set(column) - {BLANK} != {WORD}]
+
+    def may_be_a_note(self, row: _Row) -> bool:
+        is_caption = len(row.cells[0]) > 1 and row.cells[0].endswith(":")  # As in "Rows:,3".
+        is_sparse = filled(row.shape) <= max(2, self.width // 2)
+        return is_sparse and (is_caption or not self.has_numbers(row))
+
+    def has_numbers(self, row: _Row) -> bool:
+        return not {NUMBER, MISSING}.isdisjoint(map(row.shape.__getitem__, self.numeric))
+
+    def text_above(self, column: int, row: int) -> pl.Series:
+        return self._frame.to_series(column).head(row).cast(pl.String)
 
 
 def footnote_rows(
     columns: list[pl.Series], lines: NDArray[np.intp], reading: Reading
 ) -> NDArray[np.bool_]:
     """A last row that only lacks its values is still a row. It takes a sign to make it a note."""
-    width = min(len(columns), JUDGED_COLUMNS)
-    tail: list[_Row] = []
-    for above in _rows_upwards(columns[:width], lines, reading):
-        if above.holds_data or filled(above.shape) > max(2, width // 2):
-            break
-        tail.append(above)
-    else:
-        tail = tail[:-1]
-    if reading.by_version_1 or not above.holds_data:
+    sheet, rows = _Sheet(columns[:JUDGED_COLUMNS], lines, reading), len(lines)
+    upwards = map(sheet.row, range(rows - 1, max(0, rows - _MOST_ROWS), -1))
+    tail = list(takewhile(sheet.may_be_a_note, upwards))
+    if tail and (reading.by_version_1 or not sheet.has_numbers(sheet.row(rows - len(tail) - 1))):
         # With no numbers to go by, a note is one cell in the first of several columns.
-        tail = list(takewhile(lambda row: width > 1 and row.shape.rstrip() == WORD, tail))
-    return np.arange(len(lines)) >= len(lines) - _count_notes(tail, above, reading)
+        tail = list(takewhile(lambda row: row.shape.rstrip() == WORD != row.shape, tail))
+    tail = list(takewhile(lambda row: row.text, tail))
+    notes = _count_notes(tail, sheet, rows - len(tail), reading) if tail else 0
+    return np.arange(rows) >= rows - notes
 
 
-def _rows_upwards(
-    columns: list[pl.Series], lines: NDArray[np.intp], reading: Reading
-) -> Iterator[_Row]:
-    frame = pl.DataFrame(columns).tail(_MOST_ROWS)
-    gaps = np.diff(lines[-_MOST_ROWS:], prepend=lines[-len(frame)]) > 1
-    for row in reversed(range(len(frame))):
-        cells = ["" if cell is None else str(cell).strip() for cell in frame.row(row)]
-        yield _Row(cells, shape(cells, reading), bool(gaps[row]))
-
-
-def _count_notes(tail: list[_Row], data: _Row, reading: Reading) -> int:
-    """`tail` holds the rows that could be notes, from the last one up. `data` is above them."""
+def _count_notes(tail: list[_Row], sheet: _Sheet, data_rows: int, reading: Reading) -> int:
+    """`tail` holds the rows that could be notes, from the last one up."""
+    is_spaced_out = sheet.row(data_rows - 1).after_gap
 
     def is_set_off(row: _Row) -> bool:
-        return row.after_gap and (" " in row.text or (row is not tail[0] and not data.after_gap))
+        has_company = row is not tail[0] and not is_spaced_out
+        is_new = not (sheet.text_above(row.cells.index(row.text), data_rows) == row.text).any()
+        return row.after_gap and is_new and (" " in row.text or has_company)
 
     def is_note(row: _Row) -> bool:
-        return is_set_off(row) or _is_marked(row, data) or _is_prose(row, data)
+        return is_set_off(row) or _stands_out(row, sheet, data_rows)
 
-    def topmost(test: Callable[[_Row], bool]) -> int:
-        return max((count for count, row in enumerate(tail, 1) if test(row)), default=0)
-
-    if reading.by_version_1:
-        return topmost(is_set_off)
-    notes = topmost(is_note)
+    test = is_set_off if reading.by_version_1 else is_note
+    notes = next((count for count in range(len(tail), 0, -1) if test(tail[count - 1])), 0)
     # Where notes are scattered over the columns, the lone words above them belong to them.
     return len(tail) if notes and tail[notes - 1].shape[0] == BLANK else notes
 
 
-def _is_marked(row: _Row, data: _Row) -> bool:
-    """Whether a row starts like a note, where the data does not."""
-    return bool(_NOTE.match(row.text)) and not _NOTE.match(data.text)
-
-
-def _is_prose(row: _Row, data: _Row) -> bool:
-    """Whether a lone cell is a sentence, or words below numbers in an otherwise blank row."""
-    if filled(row.shape) > 1 or not data.holds_data:
-        return False
+def _stands_out(row: _Row, sheet: _Sheet, data_rows: int) -> bool:
+    """Whether a row starts like a note or is a sentence, as nothing above it in its column does."""
     column = row.cells.index(row.text)
-    extra_words = len(row.text.split()) - len(data.cells[column].split())
-    return extra_words >= (1 if column and data.shape[column] == NUMBER else 4)
+    above = sheet.text_above(column, data_rows)
+    if re.match(_NOTE, row.text) and not above.str.contains(f"^(?:{_NOTE})").any():
+        return True
+    if filled(row.shape) > 1 or not sheet.numeric:
+        return False
+    longest = above.str.count_matches(r"\S+").fill_null(0).to_numpy().max()
+    enough = 1 if column and column in sheet.numeric else max(3, longest)
+    return bool(len(row.text.split()) >= longest + enough)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from statistics import median_high
 from typing import Self
 
@@ -76,6 +77,17 @@ class Grid:
         """Whether all numbers in a row are years, as they are in none of the last rows."""
         last = self.rows[max(row + 1, len(self.rows) // 2) :]
         return bool(years_in(self.rows[row])) and not any(map(years_in, last))
+
+    def numbers_items(self, row: int) -> bool:
+        """Whether a row numbers the items below the group titles above it: 1, 2, 3, 1, 2, 3."""
+        above = self.shapes[row - 1] if row else ""
+        if WORD not in above[1:]:
+            return False
+        untitled = list(zip(above, self.shapes[row], strict=True))[1:].count((BLANK, NUMBER))
+        numbers = list(filter(looks_numeric, self.rows[row]))
+        steps = pairwise(["0", *numbers])
+        counts = "2" in numbers and all(now in ("1", str(int(before) + 1)) for before, now in steps)
+        return untitled >= 2 and counts
 
 
 def _usual(counts: list[int]) -> int:

@@ -123,7 +123,7 @@ def _numbers_are_names(grid: Grid, row: int, reading: Reading) -> bool:
     if grid.holds_years(row):
         return _years_are_names(cells, below, reading)
     wavelengths = len(below) > 1 and _rises(cells) and not any(map(_rises, below))
-    return wavelengths or _positions_are_names(cells, below)
+    return wavelengths or grid.numbers_items(row) or _positions_are_names(cells, below)
 
 
 def _years_are_names(cells: list[str], below: list[list[str]], reading: Reading) -> bool:

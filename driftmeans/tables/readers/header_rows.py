@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, takewhile
 
 from driftmeans.tables.readers.context import Reading
-from driftmeans.tables.readers.grid import NUMBER, WORD, Grid, filled, years_in
+from driftmeans.tables.readers.grid import BLANK, NUMBER, WORD, Grid, filled, years_in
 
 Row = Sequence[str]
 
@@ -60,7 +60,11 @@ def column_names(rows: Sequence[Row], reading: Reading) -> list[str]:
 
 
 def _holds_no_data(grid: Grid, row: int) -> bool:
-    return NUMBER not in grid.shapes[row] or grid.holds_years(row)
+    return NUMBER not in grid.shapes[row] or _numbers_are_labels(grid, row)
+
+
+def _numbers_are_labels(grid: Grid, row: int) -> bool:
+    return grid.holds_years(row) or grid.numbers_items(row) or _PLACEHOLDERS[1] in grid.rows[row]
 
 
 def _extends(grid: Grid, found: int, row: int) -> bool:
@@ -69,6 +73,8 @@ def _extends(grid: Grid, found: int, row: int) -> bool:
         _gives_units(grid, row)
         or _is_from_a_survey(grid.rows[row])
         or _describes_numbers(grid, row)
+        or _lacks_a_label(grid, row)
+        or _is_a_rule(grid.rows[row])
         or _names_items(grid, found, row)
     )
 
@@ -82,6 +88,11 @@ def _gives_units(grid: Grid, row: int) -> bool:
     others = [cell for cell, kind in above if kind == WORD]
     clear = bool(units and others) or bool(set(units) - {"-"})
     return clear and not any(others) and _holds_units(units)
+
+
+def _is_a_rule(cells: Row) -> bool:
+    """Whether a row is the line that databases draw below the names."""
+    return any("---" in cell for cell in cells) and not "".join(cells).strip("-:+")
 
 
 def _holds_units(cells: Row) -> bool:
@@ -106,10 +117,18 @@ def _describes_numbers(grid: Grid, row: int) -> bool:
     return 2 * len(cells) > len(grid.numeric) and (differ or known)
 
 
+def _lacks_a_label(grid: Grid, row: int) -> bool:
+    """Whether a row has words above numbers, and is blank where the rows below have names."""
+    labels = {kinds[0] for kinds in grid.shapes[row + _MOST_ROWS :] or grid.shapes[-1:]}
+    words = [grid.rows[row][at] for at in grid.numeric if grid.shapes[row][at] == WORD]
+    is_blank = grid.shapes[row][0] == BLANK and NUMBER not in grid.shapes[row]
+    return is_blank and WORD in labels and not all(map(_LIKE_A_VALUE.fullmatch, words))
+
+
 def _names_items(grid: Grid, found: int, row: int) -> bool:
     """Whether a row has what the header lacks: years or items for its groups, or the index name."""
     names, cells = grid.rows[found], grid.rows[row]
-    if grid.holds_years(row):
+    if _numbers_are_labels(grid, row):
         return _tells_apart([names[1:]], cells[1:])
     if any(cells[1:]):
         return (

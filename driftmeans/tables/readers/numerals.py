@@ -48,7 +48,8 @@ _OTHER_NUMBER = rf"(?i-u:true|false)|[-－¥￥]?[{''.join(_ASCII)}.,]*[０-９�
 # Whatever could be a number with affixes or a duration. Dates, codes and prose mostly fail it.
 _MAY_BE_A_NUMBER = (
     rf"^\s*(?:[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*)?[-−(]?(?:PT?)?[.,]?[0-9][0-9.,:{SPACES}]*"
-    r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))"
+    r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]| ?ft ?[0-9]+ ?in"
+    r"|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))"
     rf"|{_OTHER_NUMBER})\s*$"
 )
 _TICKED_BOXES = r"^[0-9]{1,2}(?:, ?[0-9]{1,2})*$"

@@ -1,6 +1,7 @@
 """Rows that total other rows. A label alone never makes one: Total is also an oil company."""
 
 import re
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -15,49 +16,66 @@ Mask = NDArray[np.bool_]
 Values = NDArray[np.float64]
 
 _LABEL_COLUMNS, _SUMMED_COLUMNS = 3, 24
+_LARGE = 20  # A smaller sum may match by chance.
 _NESTED_TOTALS = 40  # A subtotal may cover this many smaller ones.
-_VERSION_1_WORDS = "(grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|合计|average|mean"
-_WORDS = (
-    f"{_VERSION_1_WORDS}|sub-?total[e]?|totaux|totalt|totali|(zwischen|gesamt)summe|insgesamt"
-    "|zusammen|(gesamt)?ergebnis|ensemble|somme|soma|summa|i alt|yhteensä|razem|ogółem|celkem"
-    "|összesen|toplam|jumlah|всего|итог|σύνολο|المجموع|all|overall|avg|mittelwert|durchschnitt"
-    "|moyenne|promedio|média"
+_SUMS = (
+    "(grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|sub-?totale?|totaux|totalt|totali"
+    "|(zwischen|gesamt)summe|insgesamt|zusammen|(gesamt)?ergebnis|ensemble|somme|soma|summa|i alt"
+    "|yhteensä|razem|ogółem|celkem|összesen|toplam|jumlah|всего|итог|σύνολο|المجموع|all|overall"
 )
-_UNSPACED_WORDS = "[合总總小][计計]|総[計数]|总数|汇总|全[国國]|平均|[합총소]계|전국"
-_NAMES_A_TOTAL = rf"(?i)(?:^|[ (_-])(?:{_WORDS})(?:$|[ :)*_.-])|{_UNSPACED_WORDS}"
-_ONLY_TOTAL = re.compile(rf"(?i)({_WORDS}|{_UNSPACED_WORDS}|計|계)\W*")
-_VERSION_1_TOTAL = re.compile(rf"(?i)({_VERSION_1_WORDS})\W*")
+_UNSPACED_SUMS = "[合总總小][计計]|総[計数]|总数|汇总|全[国國]|[합총소]계|전국"
+_AVERAGES = "average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|média|平均"
+_NAMES_A_TOTAL = rf"(?i)(?:^|[ (_-])(?:{_SUMS})(?:$|[ :)*_.-])|{_UNSPACED_SUMS}"
+_ONLY_TOTAL = re.compile(rf"(?i)({_SUMS}|{_UNSPACED_SUMS}|{_AVERAGES}|計|계)\W*")
 _STATISTIC = re.compile(r"(?i)(min(imum)?|max(imum)?|median|std?\.? ?(dev\w*)?|sd|count|n)\W*")
+_VERSION_1_TOTAL = re.compile(
+    r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|合计|average|mean)\W*"
+)
 
 
 def total_rows(table: Table, reading: Reading) -> Mask:
     labels = _label_columns(table)
-    if not labels or not table.numeric or table.rows < 2:
+    if not table.numeric or table.rows < 2:
         return np.zeros(table.rows, np.bool_)
     with np.errstate(all="ignore"):
         if reading.by_version_1:
             return _last_totals(table, labels)
-        plain = _labelled_ends(labels, _ONLY_TOTAL)
-        found = _all_totals(table, labels, plain)
+        plain, statistics = _summary_rows(labels, table.rows)
+        found = _all_totals(table, labels, plain, statistics)
     _note_kept(plain & ~found, reading)
     return found & ~found.all()
 
 
-def _all_totals(table: Table, labels: list[pl.Series], plain: Mask) -> Mask:
-    """`plain` marks the first and last rows that are labelled as totals and nothing else."""
-    named = plain | _named_rows(labels)
+def _summary_rows(labels: list[pl.Series], rows: int) -> tuple[Mask, Mask]:
+    """The rows at either end that are labelled Total or Average, and those beside them, as Max.
+
+    A label that repeats is a category, such as the rating "average".
+    """
+    plain = _labelled_ends(labels, rows, _ONLY_TOTAL)
+    for cells, row in product(labels, np.flatnonzero(plain).tolist()):
+        label = cells[row] or ""
+        plain[row] &= not _ONLY_TOTAL.fullmatch(label) or (cells == label).sum() == 1
+    statistics = _labelled_ends(labels, rows, _STATISTIC)
+    at_an_end = np.logical_and.accumulate((plain | statistics)[::-1])[::-1]
+    at_an_end[0] = plain[0]
+    return plain & at_an_end, statistics & at_an_end & plain.any()
+
+
+def _all_totals(table: Table, labels: list[pl.Series], plain: Mask, statistics: Mask) -> Mask:
+    named = plain | _named_rows(labels, table.rows)
     if not named.any():
-        return _unnamed_totals(table)
-    statistics = _labelled_ends(labels, _STATISTIC) & plain.any()
+        unlabelled = _unlabelled_totals(table, labels)
+        return unlabelled if unlabelled.any() or not labels else _unnamed_totals(table)
     values = _summed_values(table)
     data = np.where((named | statistics)[:, None], np.nan, values)
     found = _grand_totals(values, data, named, averages=plain) | _subtotals(values, data, named)
+    found[plain] |= _sums_beside_rates(values[plain], data)
     return found | (statistics & found.any()) | _group_headings(values, data, plain & ~found)
 
 
 def _last_totals(table: Table, labels: list[pl.Series]) -> Mask:
     """What format 1 left out: a total below the data, and the rows without numbers below that."""
-    plain = _labelled_ends(labels, _VERSION_1_TOTAL)
+    plain = _labelled_ends(labels, table.rows, _VERSION_1_TOTAL)
     plain[0] = False
     if not plain.any():
         return plain
@@ -73,9 +91,8 @@ def _label_columns(table: Table) -> list[pl.Series]:
     return [table.originals[name].cast(pl.String) for name in names]
 
 
-def _labelled_ends(labels: list[pl.Series], label: re.Pattern[str]) -> Mask:
+def _labelled_ends(labels: list[pl.Series], rows: int, label: re.Pattern[str]) -> Mask:
     """The first and last rows whose label is such a word and no more."""
-    rows = len(labels[0])
     ends = [0, *range(max(1, rows - 12), rows)]
     found = np.zeros(rows, np.bool_)
     for cells in labels:
@@ -83,9 +100,9 @@ def _labelled_ends(labels: list[pl.Series], label: re.Pattern[str]) -> Mask:
     return found
 
 
-def _named_rows(labels: list[pl.Series]) -> Mask:
+def _named_rows(labels: list[pl.Series], rows: int) -> Mask:
     """The rows with a short label that has a word for a total in it, such as North Total."""
-    found = np.zeros(len(labels[0]), np.bool_)
+    found = np.zeros(rows, np.bool_)
     for cells in labels:
         written = spellings(cells)
         short = written.filter(written.str.len_bytes() <= 80)
@@ -117,23 +134,65 @@ def _grand_totals(values: Values, data: Values, named: Mask, *, averages: Mask) 
     return found
 
 
-def _subtotals(values: Values, data: Values, named: Mask) -> Mask:
-    """Named rows that sum the rows up to some other named row, or to an end of the table."""
-    rows = np.flatnonzero(named)
+def _sums_beside_rates(totals: Values, data: Values) -> Mask:
+    """In a row of totals, a rate or an average lies among its column's values and says nothing."""
+    is_sum = totals > np.fmax.reduce(data, axis=0)
+    return _agree(np.where(is_sum & (totals >= _LARGE), totals, np.nan), np.nansum(data, axis=0))
+
+
+def _subtotals(values: Values, data: Values, marked: Mask) -> Mask:
+    """Marked rows that sum the rows up to some other marked row, or to an end of the table."""
+    rows = np.flatnonzero(marked)
     running = np.nancumsum(data, axis=0)
     borders = np.vstack([np.zeros(data.shape[1]), running[rows], running[-1]])
-    own = np.arange(1, len(rows) + 1)
-    adds_up = np.zeros(len(rows), np.bool_)
-    for step in range(1, min(len(rows), _NESTED_TOTALS) + 1):
-        above = borders[own] - borders.take(own - step, axis=0, mode="clip")
-        below = borders.take(own + step, axis=0, mode="clip") - borders[own]
-        # One number may match a distant sum by chance.
-        fewest = 1 if step == 1 or len(rows) < 10 else 2
-        adds_up |= _agree(values[rows], above, fewest=fewest)
-        adds_up |= _agree(values[rows], below, fewest=fewest)
     found = np.zeros(len(values), np.bool_)
-    # If few of them add up, the word is part of ordinary names.
-    found[rows] = adds_up & (3 * adds_up.sum() >= 2 * len(rows))
+    # If few of them add up, they are ordinary rows. The first hundred show that quickly.
+    for some in (rows[:100], rows):
+        found[some] = _add_up(values[some], borders)
+        if 3 * found.sum() < 2 * len(some):
+            return np.zeros(len(values), np.bool_)
+    # A group may have one row, but equal neighbours alone show nothing.
+    return found & (found & ~_repeats_a_neighbour(values, found)).any()
+
+
+def _repeats_a_neighbour(values: Values, marked: Mask) -> Mask:
+    rows = np.flatnonzero(marked)
+    above, below = (values.take(rows + step, axis=0, mode="wrap") for step in (-1, 1))
+    repeats = marked.copy()
+    repeats[rows] = _agree(values[rows], above, below)
+    return repeats
+
+
+def _add_up(totals: Values, borders: Values) -> Mask:
+    """`borders` holds the running sums at the table's start, at each total and at its end."""
+    adds_up = np.zeros(len(totals), np.bool_)
+    for step in range(1, min(len(totals), _NESTED_TOTALS) + 1):
+        left = np.flatnonzero(~adds_up)
+        above = borders[left + 1] - borders.take(left + 1 - step, axis=0, mode="clip")
+        below = borders.take(left + 1 + step, axis=0, mode="clip") - borders[left + 1]
+        # One number may match a distant sum by chance.
+        fewest = 1 if step == 1 or len(totals) < 10 else 2
+        adds_up[left] = _agree(totals[left], above, below, fewest=fewest)
+    return adds_up
+
+
+def _unlabelled_totals(table: Table, labels: list[pl.Series]) -> Mask:
+    """Rows that lack the name or the identifier that most rows have, and add up."""
+    gaps = [cells.is_null().to_numpy() for cells in labels if cells.has_nulls()]
+    if table.names[0] in table.positions and may_name_an_id(table.names[0]):
+        gaps.append(np.isnan(table.numbers[:, 0]))
+    blank = np.zeros(table.rows, np.bool_)
+    for gap in gaps:
+        blank |= gap & (2 * gap.sum() <= table.rows)
+    if not blank.any():
+        return blank
+    values = _summed_values(table)
+    data = np.where(blank[:, None], np.nan, values)
+    found = _subtotals(values, data, blank)
+    # With no word to go by, every such row must be a sum, and of several rows.
+    is_sum = found & ~_repeats_a_neighbour(values, found) & (values >= _LARGE).any(axis=1)
+    found &= (found == blank).all() and is_sum.sum() > max(1, blank.sum() / 2)
+    found[-1] |= blank[-1] and _sums_beside_rates(values[-1:], data)[0]
     return found
 
 
@@ -148,7 +207,7 @@ def _unnamed_totals(table: Table) -> Mask:
     if table.rows >= 6 and large.sum(axis=1).max() >= 2:
         values = _summed_values(table)
         ends = values[[0, -1]]
-        totals = np.where(np.abs(ends) >= 20, ends, np.nan)
+        totals = np.where(np.abs(ends) >= _LARGE, ends, np.nan)
         found[[0, -1]] = _agree(totals, np.nansum(values, axis=0) - ends, fewest=2)
     return found
 

@@ -75,8 +75,8 @@ _UNITS = {
 
 
 def is_known_unit(unit: str) -> bool:
-    """A capital letter alone is more often part of a name, as in 12B or 4G."""
-    return unit.lower() in _UNITS and unit not in set("BDGHMSTY")
+    """A capital letter alone is more often part of a name, as in 12B or 4G. b is a flag."""
+    return unit.lower() in _UNITS and unit not in set("bBDGHMSTY")
 
 
 def conversion(unit: str, target: str) -> float | None:

@@ -21,7 +21,9 @@ def table(*values):
 )
 def test_an_unmistakable_code_counts_as_missing_but_stays_in_the_table(rest, code):
     data = table(*rest, code, code)
-    assert prepared(data).encoder.offset[0] == pytest.approx(np.mean(rest))
+    assert prepared(data, scale="standard").encoder.scaling().offset[0] == pytest.approx(
+        np.mean(rest)
+    )
     assert filled(data) == [2, 0]
     assert str(code) in warnings(data)["missing-code"]
     assert columns(data)["v"][-1] == code

@@ -105,6 +105,8 @@ def test_any_mix_of_habits_gives_the_same_numbers(seed, rows):
         ("Full name\tAge\nCustomer 1\t30\nCustomer 2\t40\n", ["Full name", "Age"], 2),
         ("a,tags\n1,3;4;5\n2,6;7;8\n", ["a", "tags"], 2),
         ("   a     b c\n0  1.5  2  x\n1  2.5  3  y\n", ["x1", "a", "b", "c"], 2),
+        ('"T","x"\n\n"a b","c","d"\n"1","2","3"\n"4","5","6"\n', ["a b", "c", "d"], 2),
+        ('a,b\nx,"1;2"\ny,"3;4;5"\n', ["a", "b"], 2),
         ("a,b\0\n1,2\n", ["a", "b"], 1),
         ("[a],[b]\n1,2\n", ["[a]", "[b]"], 1),
         ("unit price\n1,5\n2,25\n", ["unit price"], 2),

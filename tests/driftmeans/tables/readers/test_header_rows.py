@@ -40,6 +40,13 @@ CODES = ["code", "q1", "q2", "q3", "q4"]
         ("code,q1,q2,q3,q4\n年度,2015,2015,2016,2016\n地域,人口,世帯,出生,死亡\n", CODES),
         ("code,q1,q2,q3,q4\nstring,float,float,float,float\n", CODES),
         ("code,q1,q2,q3,q4\nName,Mass,Height,Width,Depth\n,kg,cm,cm,cm\n", CODES),
+        ("code,q1,q2,q3,q4\n,Persons,,,\n", CODES),
+        ("code,q1,q2,q3,q4\n----,--,--,--,--\n", CODES),
+        (
+            ",Sales,,Staff,\nshop,1,2,1,2\n",
+            ["shop", "Sales 1", "Sales 2", "Staff 1", "Staff 2"],
+        ),
+        ("who,Age,Rate us,,\n,Open-Ended Response,1,2,3\n", ["who", "Age", "1", "2", "3"]),
         ("geo,2023,2022,2021,2020\n", ["geo", "2023", "2022", "2021", "2020"]),
         ("geo,1970,1995,2010,2021 p\n", ["geo", "1970", "1995", "2010", "2021 p"]),
         ("Setting,5\n" * 300 + "code,q1,q2,q3,q4\n" + ROWS * 200, CODES),

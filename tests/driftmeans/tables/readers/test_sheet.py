@@ -17,6 +17,9 @@ def names_and_warnings(body):
     [
         *(f"{label},660,130\n{ALL}" for label in ("Total", "All regions", "Insgesamt", "全国")),
         *(f"{ALL}{label},660,130\n" for label in ("TOTAL:", "Итого", "合計", "All", "", "Spain")),
+        f"{A}{B},210,30\n{C}{D}{E},450,100\n,660,130\n",
+        f"{ALL}n = 5\n",
+        f"{ALL}\nFootnotes:\n1,Estimates are final.\n",
         f"World,660,130\n{ALL}",
         f"{ALL}Total,660,26\nAverage,132,26\nMax,170,45\n",
         f"{A}{B}North Total,210,30\n{C}{D}{E}South Total,450,100\nGrand Total,660,130\n",
@@ -62,3 +65,24 @@ def test_a_total_that_does_not_add_up_stays_with_a_warning():
 def test_a_total_in_a_column_of_years_leaves_them_numbers():
     table = read("year,sales\n2021,5\n2022,7\n2023,9\nTotal,21\n")
     assert (table.numbers.tolist(), table.strays) == ([[2021, 5], [2022, 7], [2023, 9]], {})
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_a_total_beside_several_rates_is_found(label):
+    rows = "1,100,45%,2.5\n2,80,50%,1.5\n3,30,70%,9\n"
+    assert read(f"id,users,bounces,pages\n{rows}{label},210,50.4%,3.1\n").rows == 3
+
+
+def test_a_last_comment_without_a_score_is_no_footnote():
+    rows = "Delivery: on time and well packed,5\nfine,4\n"
+    for last in ("Problem: it is slow,", "it is very slow and ugly to use,"):
+        assert read(f"comment,score\n{rows}{last}\n").rows == 3
+
+
+@pytest.mark.parametrize("label", ["", "All Saints"])
+def test_a_row_that_equals_its_neighbour_is_no_subtotal(label):
+    assert read(f"{HEADER}a,40,11\n{label},40,11\nb,35,12\n{label},35,12\nc,38,9\n").rows == 5
+
+
+def test_the_rating_average_is_no_average():
+    assert read("rating,v\naverage,5\ngood,4\naverage,5\nbad,6\naverage,5\n").rows == 5
