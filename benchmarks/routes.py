@@ -79,6 +79,18 @@ def creditcard(service: Service, folder: Path) -> None:
     compare("creditcard CSV to labels, against a local script", ours, theirs, "0.7")
 
 
+def workbook(service: Service) -> None:
+    data = frame(10_000)
+    table = service.run(content=data.write_csv(), params={"k": 8})["links"]["table"]
+    ours, theirs = side_by_side(
+        lambda: service.client.get(table, params={"format": "xlsx"}).raise_for_status(),
+        lambda: FORMATS["Excel"](data),
+        rounds=3,
+        each=1,
+    )
+    compare("/table of 10,000 rows as xlsx, against XlsxWriter in process", ours, theirs, "")
+
+
 def predict(service: Service) -> None:
     client, data = service.client, frame(SMALL)
     path = f"/v1/jobs/{service.run(content=data.write_csv(), params={'k': 8})['id']}/predict"
@@ -201,6 +213,7 @@ def main() -> None:
             with Service(scratch / "targets") as service:
                 iris(service)
                 predict(service)
+                workbook(service)
                 creditcard(service, arguments.folder)
         if arguments.only in (None, "starts"):
             starts(scratch)

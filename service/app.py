@@ -92,11 +92,11 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     shared: SharedState = app.state.shared
     # Most of these threads wait for Redis, so their number does not follow the cores.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    chores = [shared.events.listen(), _warm_up(shared), maintain(shared.store)]
+    background = [shared.events.listen(), _warm_up(shared), maintain(shared.store)]
     if shared.settings.webhook_hosts:
-        chores.append(WebhookSender(shared.store, shared.settings).run())
+        background.append(WebhookSender(shared.store, shared.settings).run())
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(chore) for chore in chores]
+        tasks = [group.create_task(work) for work in background]
         yield
         for task in tasks:
             task.cancel()

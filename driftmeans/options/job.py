@@ -1,19 +1,26 @@
 """What concerns the job, and not its result."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from driftmeans.options.base import OptionGroup
 
 LONGEST_NAME = 200
+CONTROL_CHARACTER = r"[\x00-\x1f\x7f]"
 
-# One line of text, which a person chose.
+
+def _check_one_line(text: str) -> str:
+    if re.search(CONTROL_CHARACTER, text):
+        raise ValueError("must be one line of text, with no control characters")
+    return text
+
+
 Name = Annotated[
     str,
-    StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f\x7f]*$"
-    ),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME),
+    AfterValidator(_check_one_line),
 ]
 Tags = Annotated[list[Name], Field(max_length=50)]
 

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from driftmeans.errors import InvalidData, InvalidOption, NotFound, UnreadableFile
 from driftmeans.limits import MIB, Limits
 from driftmeans.options import ReaderOptions
-from driftmeans.options.job import LONGEST_NAME
+from driftmeans.options.job import CONTROL_CHARACTER, LONGEST_NAME
 from driftmeans.service.context import RequestContext, SharedState
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.fingerprint import canonical_options
@@ -50,7 +50,7 @@ class Intake(Generic[F]):
     def file_name(self) -> str | None:
         """As the sender gave it, without its folder, and fit to be a job's name."""
         name = re.split(r"[/\\]", self._body.filename or "")[-1]
-        return re.sub(r"[\x00-\x1f\x7f]", " ", name)[:LONGEST_NAME].strip() or None
+        return re.sub(CONTROL_CHARACTER, " ", name)[:LONGEST_NAME].strip() or None
 
     def idempotency(self, request: Request) -> Idempotency | None:
         key = request.headers.get("idempotency-key")

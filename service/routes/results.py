@@ -17,7 +17,7 @@ from driftmeans.results.report import Report
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, RequestContext
 from driftmeans.service.documents import Labels
-from driftmeans.service.replies import download, json_reply
+from driftmeans.service.replies import download
 from driftmeans.service.routes.queries import CentroidsQuery, LabelsQuery, TableQuery
 from driftmeans.service.routes.succeeded import Succeeded, SucceededDep
 from driftmeans.tables.packing import open_table
@@ -30,7 +30,7 @@ router = APIRouter(
 )
 
 # Up to these sizes a reply is made whole, which takes a moment.
-_SMALL_ROWS = 2**15
+_SMALL_VALUES = 2**15
 _SMALL_BYTES = MIB // 4
 
 
@@ -47,7 +47,7 @@ def get_labels(
         write_labels(LabelledRows(rows=len(rows), batches=batches), format=query.format),
         format=query.format,
         name="labels",
-        is_small=len(batches) == 1 and len(rows) <= _SMALL_ROWS,
+        is_small=len(batches) == 1 and len(rows) <= _SMALL_VALUES,
         until=partial(_deleted, context, done.job.id),
     )
 
@@ -57,12 +57,15 @@ def get_centroids(
     context: ContextDep, done: SucceededDep, query: Annotated[CentroidsQuery, Query()]
 ) -> Response:
     """The centroids in the data's units, and how each feature was scaled."""
-    document = context.store.outputs.document(done.output, "centroids")
+    part = context.store.outputs.document_part(done.output, "centroids")
     if query.format == "json":
-        return json_reply(document)
-    found = Centroids.model_validate_json(document)
-    chunks = write_centroids(found.features, found.clusters, found.centroids, format=query.format)
-    is_small = len(document) <= _SMALL_BYTES
+        chunks = part.chunks()
+    else:
+        found = Centroids.model_validate_json(part.read())
+        chunks = write_centroids(
+            found.features, found.clusters, found.centroids, format=query.format
+        )
+    is_small = done.result.k * len(done.result.features) <= _SMALL_VALUES
     return download(context, chunks, format=query.format, name="centroids", is_small=is_small)
 
 

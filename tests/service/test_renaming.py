@@ -93,7 +93,7 @@ def test_clusters_that_are_renamed_at_the_same_time_all_keep_their_names(service
         ({"cluster_names": {"2": "A"}}, "no cluster 2"),
         ({"cluster_names": {"0": "A", "1": "A"}}, "two clusters"),
         ({"cluster_names": {"0": " "}}, "at least 1 character"),
-        ({"name": "a\nb"}, "name"),
+        ({"name": "a\nb"}, "name: must be one line"),
         ({"tag": ["a"]}, "Did you mean `tags`"),
         ([], "should be"),
     ],

@@ -14,7 +14,7 @@ from driftmeans.limits import MIB
 from driftmeans.pipeline import Outcome
 from driftmeans.tables.packing import StoredTable, open_table, pack
 from driftmeans.tables.table import Table
-from driftmeans.worker.store.blobs import Blobs, Parts
+from driftmeans.worker.store.blobs import Blobs, Parts, StoredPart
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
 from driftmeans.worker.store.records import check_version
@@ -84,6 +84,9 @@ class Outputs:
 
     def document(self, output: str, name: Document) -> bytes:
         return self._blobs.read(output, name)
+
+    def document_part(self, output: str, name: Document) -> StoredPart:
+        return self._blobs.part(output, name)
 
     def rows(self, output: str, rows: range) -> "StoredRows":
         return StoredRows(self._blobs, output, rows)
