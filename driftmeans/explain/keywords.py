@@ -77,7 +77,9 @@ def _units(texts: pl.Series) -> pl.DataFrame:
     )
     word = pl.col("word")
     kinds = (
-        units["written"].value_counts().with_columns(word=fold(pl.col("written")).str.strip_chars())
+        units.group_by("written")
+        .agg(count=pl.col("text").n_unique())
+        .with_columns(word=fold(pl.col("written")).str.strip_chars())
     )
     is_word = word.str.contains(r"^[\p{L}\p{N}]") & (word.str.len_chars() <= _LONGEST_WORD)
     totals = kinds.filter(is_word).group_by("word").agg(pl.col("count").sum())

@@ -10,18 +10,21 @@ MAX_CHARACTERS = 20_000
 _MAX_WITH_MARKUP = 10 * MAX_CHARACTERS
 
 _ENTITY = r"&#?[0-9A-Za-z]{2,8};"
-_TAGS = (
-    r"(?is)<(?:style|script)\b.*?</(?:style|script)>|<!--.*?-->|<[/!?]?[a-z][^<>]*>"
-    r"|\[/?(?:[biu]|url|img|quote|code|color|size|list)(?:=[^\]]*)?\]"
+# Each is a pass of its own. As one pattern, tags that never close would take quadratic time.
+_MARKUP = (
+    r"(?is)<(?:style|script)\b.*?</(?:style|script)>",
+    r"(?s)<!--.*?-->",
+    r"<[/!?]?[A-Za-z][^<>]*>",
+    r"(?i)\[/?(?:[biu]|url|img|quote|code|color|size|list)(?:=[^\[\]]*)?\]",  # BBCode
+    r"(?:https?://|www\.)[!-~]+",
+    r"[0-9A-Za-z._+-]+@[0-9A-Za-z-]+\.[0-9A-Za-z.-]+",
 )
-_LINK = r"(?:https?://|www\.)[!-~]+"
-_EMAIL = r"[0-9A-Za-z._+-]+@[0-9A-Za-z-]+\.[0-9A-Za-z.-]+"
 
 
 def plain_text(texts: pl.Series) -> pl.Series:
     """The texts without markup, links and email addresses, and cut to `MAX_CHARACTERS`."""
     texts = _unescape(texts.str.slice(0, _MAX_WITH_MARKUP))
-    for pattern in (_TAGS, _LINK, _EMAIL):
+    for pattern in _MARKUP:
         texts = texts.str.replace_all(pattern, " ")
     return texts.str.strip_chars().str.slice(0, MAX_CHARACTERS)
 

@@ -30,9 +30,10 @@ _MIN_SHARE = 0.02
 
 
 def stop_words(words: pl.Series, counts: pl.Series) -> list[str]:
-    """Those of the distinct `words` that are stop words, given how often each occurs."""
+    """Those of the distinct `words` that are stop words, given how many texts hold each."""
     seen = pl.DataFrame({"word": words, "count": counts}).join(_lists(), on="word")
-    enough = _MIN_SHARE * float(counts.sum())
+    # The words of a single text are left out, or one long text could hide the others' language.
+    enough = _MIN_SHARE * float(counts.filter(counts > 1).sum())
     found: list[str] = []
     while True:
         # Languages share words, so each one is judged by those that no earlier one explains.

@@ -107,7 +107,7 @@ def _choose_terms(counts: Counts, terms: pl.Series) -> tuple[Counts, pl.Series, 
     """Keep the terms that most texts hold, and weigh each by its rarity and its kind."""
     holders = np.bincount(counts.indices, minlength=len(terms))
     is_prefix = terms.str.ends_with(PREFIX_MARK)
-    stop = stop_words(terms.filter(~is_prefix), pl.Series(counts.sum(axis=0)).filter(~is_prefix))
+    stop = stop_words(terms.filter(~is_prefix), pl.Series(holders).filter(~is_prefix))
     is_minor = terms.is_in(stop + prefix(pl.Series(stop, dtype=pl.String)).drop_nulls().to_list())
     is_minor |= terms.str.contains(rf"^(?:\d+|[a-z]|{EMOJI}|\p{{Hiragana}}+)$")
     weights = np.log((1 + counts.shape[0]) / (1 + holders)) + 1

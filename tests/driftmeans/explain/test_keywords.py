@@ -39,3 +39,10 @@ def test_what_all_clusters_say_is_no_keyword_unless_there_is_one_cluster():
 
 def test_clusters_with_no_words_have_no_keywords():
     assert keywords_of(["???", "", "👍 12"], [0, 0, 1], k=3) == [[], [], []]
+
+
+def test_one_huge_text_does_not_hide_the_stop_words_of_the_others():
+    texts, _ = tickets(30)
+    huge = " ".join(f"word{number} again{number % 2}" for number in range(9_000))
+    [keywords] = keywords_of([*texts, huge], [0] * 31)
+    assert set(keywords) <= {word for words in topic_words() for word in words}
