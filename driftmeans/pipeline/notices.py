@@ -20,7 +20,7 @@ def about(found: Clustering, assessed: Assessment, plan: JobPlan) -> list[Notice
     return [
         # Limits draw borders where the data has none, as their user intends.
         *([] if found.limits_bind else _weak_structure(assessed.groups, silhouette, found.choice)),
-        *_k_at_maximum(found.choice, plan.k),
+        *_k_at_maximum(found.choice, plan),
         *_unstable(assessed.stability, assessed.numbers),
         *_replaced(assessed.drift),
         *_time_limit(found, plan.columns.options.time_limit, left_out=assessed.left_out),
@@ -50,10 +50,12 @@ def _weak_structure(
     return [Notice(code="weak-structure", message=message)]
 
 
-def _k_at_maximum(choice: Choice | None, k_range: int | KRange) -> list[Notice]:
+def _k_at_maximum(choice: Choice | None, plan: JobPlan) -> list[Notice]:
+    k_range = plan.k
     if choice is None or not isinstance(k_range, KRange):
         return []
-    if not choice.k == k_range.ceiling > k_range.lowest:
+    # `min_size` may have lowered the range, and then a larger `k_max` would not help.
+    if plan.size_limits.min_size or not choice.k == k_range.ceiling > k_range.lowest:
         return []
     message = f"The best k was the largest allowed, {choice.k}. Raise `k_max` to look further."
     return [Notice(code="k-at-maximum", message=message)]

@@ -42,7 +42,7 @@ def cluster(
     control: Control,
     on_stage: Callable[[str], None],
 ) -> Outcome:
-    """Run a job. A large table's numbers are scaled in place, so it cannot be used again."""
+    """Run a job. A large, wide matrix is scaled in place, so the table cannot be used again."""
     plan = plan_job(
         table.summary, options, arrays, limits, reference=reference, warm_start=warm_start
     )

@@ -8,6 +8,7 @@ import numpy as np
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.data import Array, Data
 from driftmeans.kernels.nearest import assign
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, group_rows
 from driftmeans.metrics.scores import score
 from driftmeans.metrics.silhouette_curve import silhouette_curve
@@ -79,10 +80,10 @@ class CurveFitter:
         inertias, centroids = {}, {}
         top = len(start) if start is not None else min(ks[-1] + LOOKAHEAD, self.distinct)
         for k in range(top, max(ks[0] - 2, 0), -1):
-            found = self._fit(self._searched, k, start, SEARCH_PASSES, relocations=k)
+            found = self._fit(k, start, SEARCH_PASSES, relocations=k)
             inertias[k], centroids[k] = found.inertia, found.centroids
             start = self._merged(found, max(1, k - 1))[0]
-        clusterings = [self._polished(centroids[k]) for k in ks]
+        clusterings = self._polished([centroids[k] for k in ks])
         silhouettes = silhouette_curve(clusterings, self._runner)
         return [
             Candidate(
@@ -102,7 +103,7 @@ class CurveFitter:
         ks = range(ks.start, min(ks.stop, many - LOOKAHEAD + 1))
         if not ks:
             return None
-        found = self._fit(self._searched, many, None, PROBE_PASSES, relocations=2)
+        found = self._fit(many, None, PROBE_PASSES, relocations=2)
         costs = self._merged(found, ks[0] - 1)[1]
         inertias = dict(zip(range(many, 0, -1), np.cumsum([found.inertia, *costs]), strict=False))
         k = max(ks, key=lambda k: _elbow(k, inertias))
@@ -118,21 +119,42 @@ class CurveFitter:
         metrics = score(groups, None, self._runner.control).model_dump()
         return KScore(k=len(groups.centroids), **metrics | {"silhouette": silhouette})
 
-    def _fit(
-        self, data: Data, k: int, start: Array | None, passes: float, *, relocations: int
-    ) -> QuickFit:
+    def _fit(self, k: int, start: Array | None, passes: float, *, relocations: int) -> QuickFit:
         return quick_fit(
-            data, k, self._rng, self._runner, passes=passes, relocations=relocations, start=start
+            self._searched,
+            k,
+            self._rng,
+            self._runner,
+            passes=passes,
+            relocations=relocations,
+            start=start,
         )
 
     def _merged(self, found: QuickFit, k: int) -> tuple[Array, Array]:
         masses = np.bincount(found.labels, self._weights, len(found.centroids))
         return merge_down(found.centroids, masses, k)
 
-    def _polished(self, centroids: Array) -> ClusterGroups:
-        k, is_larger = len(centroids), self._scored is not self._searched
-        found = self._fit(self._scored, k, centroids, POLISH_PASSES, relocations=k * is_larger)
-        return self._grouped(found.labels, found.squared, found.centroids)
+    def _polished(self, starts: list[Array]) -> list[ClusterGroups]:
+        """Each has its own random stream, so threads may take them in any order."""
+        streams, found = self._rng.spawn(len(starts)), {}
+        is_larger = self._scored is not self._searched
+
+        def polish(i: int) -> None:
+            k = len(starts[i])
+            fit = quick_fit(
+                self._scored,
+                k,
+                streams[i],
+                self._runner,
+                passes=POLISH_PASSES,
+                relocations=k * is_larger,
+                start=starts[i],
+            )
+            found[i] = self._grouped(fit.labels, fit.squared, fit.centroids)
+
+        # On a small sample, threads would only wait for each other.
+        run_parallel(polish, len(starts), self._runner.control.threads if is_larger else 1)
+        return [found[i] for i in range(len(starts))]
 
     def _grouped(self, labels: Array, squared: Array, centroids: Array) -> ClusterGroups:
         data = self._scored
