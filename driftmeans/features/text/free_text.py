@@ -39,6 +39,8 @@ def words_in_a_text(column: Column) -> float:
     if column.kind != "text" or not column.common or _LABELS.search(column.name):
         return 0
     cells = [(cell, 1) for cell in column.sample] if column.sample else column.common
+    if all(cell.isascii() and len(cell.split()) < 2 for cell, _ in cells):
+        return 0  # Most columns end here, at almost no cost.
     texts = plain_text(pl.Series([cell for cell, _ in cells]))
     rows = pl.Series([count for _, count in cells])
 
@@ -75,13 +77,14 @@ def main_text(candidates: Sequence[Column], others: Sequence[Column], rows: int)
 
 def _has_set_values(column: Column, rows: int) -> bool:
     """Whether people chose the cells rather than wrote them. Written ones can recur too."""
-    if Ordered.recognise(column, rows) or MultiSelect.recognise(column, rows):
+    distinct, present = column.distinct or rows, rows - column.missing
+    if distinct == 1 < present:
         return True
-    distinct = column.distinct or rows
-    if distinct > _MOST_SET_ANSWERS or 2 * distinct > rows - column.missing:
-        return distinct == 1 < rows - column.missing
-    is_sentences = words_in_a_text(column) >= _SENTENCE_WORDS
-    return not (distinct >= _MIN_DISTINCT and is_sentences and _CONTENT.search(column.name))
+    if distinct <= _MOST_SET_ANSWERS and 2 * distinct <= present:
+        may_be_written = distinct >= _MIN_DISTINCT and _CONTENT.search(column.name)
+        if not may_be_written or words_in_a_text(column) < _SENTENCE_WORDS:
+            return True
+    return bool(Ordered.recognise(column, rows) or MultiSelect.recognise(column, rows))
 
 
 def _is_continuous(column: Column, rows: int) -> bool:
