@@ -87,6 +87,8 @@ def assert_agrees(database, model, frame, table="people"):
         {"column_weights": {"region": 3, "age": 0.5, "channels": 2, "latitude": 4}},
         {"features": ["latitude", "longitude"]},
         {"features": ["region", "channels", "mood"]},
+        {"balance": 0},
+        {"balance": 0, "weight_column": "age"},
         {"na_values": ["-9999", "south"]},
     ],
     ids=" ".join,
