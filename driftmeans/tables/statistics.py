@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import run_parallel
 from driftmeans.tables import dates
-from driftmeans.tables.categories import count_values, present_text, spellings
+from driftmeans.tables.categories import count_values, present_text
 from driftmeans.tables.missing_codes import judge_codes
 from driftmeans.tables.schema import MISSING_NUMBERS, Cell, Column, Layout
 
@@ -106,17 +106,15 @@ def _number_column(
     )
 
 
-def describe_text(name: str, cells: pl.Series, layout: Layout) -> Column:
-    text = cells.cast(pl.String)
-    written = spellings(text)
-    values = present_text(written, layout.missing_words(name))
-    if written is text or not values.equals(written):
-        text = values if written is text else present_text(text, layout.missing_words(name))
+def describe_text(name: str, cells: pl.Series, spellings: pl.Series, layout: Layout) -> Column:
+    text, values = cells.cast(pl.String), present_text(spellings, layout.missing_words(name))
+    if not values.equals(spellings):
+        text = present_text(text, layout.missing_words(name))
     missing = text.null_count()
     if missing == len(text):
         return Column(name=name, kind="empty", missing=missing, first_missing=1, distinct=0)
     is_date = dates.holds_dates(text, values)
-    common, distinct = count_values(text, 100)
+    common, distinct = ({}, values.drop_nulls().n_unique()) if is_date else count_values(text, 100)
     order_is_open = is_date and name not in layout.day_first and dates.first_ambiguous(values)
     gaps = text.is_null().to_numpy()
     first = int(gaps.argmin())

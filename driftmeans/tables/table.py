@@ -10,7 +10,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
-from driftmeans.tables.categories import Categories, categorise, category_codes, present_text
+from driftmeans.kernels.threads import run_parallel
+from driftmeans.tables.categories import (
+    Categories,
+    categorise,
+    category_codes,
+    present_text,
+    spellings,
+)
 from driftmeans.tables.dates import days_since_1970
 from driftmeans.tables.schema import Cell, Layout, TableSummary
 from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded
@@ -19,6 +26,7 @@ __all__ = ["EXACT_INTEGERS", "Categories", "Floats", "Table", "categorise"]
 
 Floats = NDArray[np.floating[Any]]
 
+MANY_ROWS = 20_000  # From here on, it pays to work on several columns of text at once.
 EXACT_INTEGERS = 2**53  # From here on, float64 skips whole numbers.
 
 
@@ -36,6 +44,8 @@ class Table:
     strays: dict[str, Cell] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     known_summary: TableSummary | None = None
+    # What `spellings` gave for the columns of text while they were read. It is not stored.
+    known_spellings: dict[str, pl.Series] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -57,11 +67,16 @@ class Table:
         find_codes = not self.layout.is_matrix and self.layout.na_values is None
         described = describe_numbers(self.numbers, self.numeric, find_codes=find_codes)
         columns = dict(zip(self.numeric, described, strict=True))
-        for name, cells in self.originals.items():
-            if name in columns and name not in self.strays:
+        originals = list(self.originals.items())
+
+        def describe(place: int) -> None:
+            name, cells = originals[place]
+            if name in self.positions and name not in self.strays:
                 columns[name].padded = is_padded(cells)
             else:
-                columns[name] = describe_text(name, cells, self.layout)
+                columns[name] = describe_text(name, cells, self.spellings(name), self.layout)
+
+        run_parallel(describe, len(originals), None if self.rows > MANY_ROWS else 1)
         for name, stray in self.strays.items():
             columns[name].kind, columns[name].stray = "number", stray
         return TableSummary(
@@ -73,7 +88,7 @@ class Table:
 
     def described(self) -> "Table":
         """Take the statistics now, in the thread that read the table."""
-        return replace(self, known_summary=self.summary)
+        return replace(self, known_summary=self.summary, known_spellings={})
 
     def cells(self, name: str, rows: slice = slice(None)) -> pl.Series:
         """A column as it was sent. A list column comes whole, as a polars Array."""
@@ -101,6 +116,11 @@ class Table:
         entries = self.layout.vectors[name]
         first = self.positions[entries[0]]
         return self.numbers[:, first : first + len(entries)]
+
+    def spellings(self, name: str) -> pl.Series:
+        """Every spelling in a column at least once."""
+        known = self.known_spellings.get(name)
+        return spellings(self.cells(name).cast(pl.String)) if known is None else known
 
     def text(self, name: str) -> pl.Series:
         """A column as stripped text, with null wherever a value is missing."""
@@ -146,4 +166,5 @@ class Table:
             types={new[name]: kind for name, kind in self.types.items()},
             strays={new[name]: cell for name, cell in self.strays.items()},
             known_summary=None,
+            known_spellings={},
         )

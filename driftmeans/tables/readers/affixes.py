@@ -93,7 +93,7 @@ def _respelled(text: pl.Series, reading: Reading) -> pl.Series:
     """Spellings that are more than one number and its affixes, as ones that are not."""
     text = text.str.replace(r"^(Rs|kr)\.", "${1}")
     if reading.by_version_1:
-        return text
+        return text.str.replace(r"\s*°[CF]?$", "")  # It did not tell the two scales apart.
     text = text.str.replace(r"([0-9])[.,][-–]", "${1}")  # A price of 5,- has no cents.
     if not text.str.contains(_FEET_AND_INCHES).any():
         return text

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.kernels.threads import run_parallel
-from driftmeans.tables.categories import present_text
+from driftmeans.tables.categories import present_text, spellings
 from driftmeans.tables.names import free_name, positional_names
 from driftmeans.tables.readers import durations
 from driftmeans.tables.readers.affixes import CURRENCY
@@ -19,7 +19,7 @@ from driftmeans.tables.readers.numerals import Numerals, read_numerals
 from driftmeans.tables.readers.text_columns import day_first, na_is_value
 from driftmeans.tables.readers.vectors import Cells, spread_lists
 from driftmeans.tables.schema import MISSING_NUMBERS, WITHHELD, Cell, Layout, Mark
-from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
+from driftmeans.tables.table import EXACT_INTEGERS, MANY_ROWS, Floats, Table
 
 T = TypeVar("T")
 Series = dict[str, pl.Series]
@@ -54,10 +54,11 @@ def assemble(
 
     text = _only(originals, lambda name: originals[name].dtype == pl.String and name not in numbers)
     trained_names = _trained_names(names, header is not None, reading) if text else None
-    parsed, decimal = _parse_text(text, trained_names, reading)
+    written = _spellings(text, rows)
+    parsed, decimal = _parse_text(text, written, trained_names, reading)
     for name, numerals in parsed.items():
         numbers[name] = numerals.values
-        cells = text.pop(name)
+        cells = written.pop(name)
         if not typed and not _spelling_matters(name, cells, numerals, reading):
             del originals[name]
 
@@ -76,15 +77,17 @@ def assemble(
         encoding=reading.encoding,
         sheet=reading.sheet,
         na_values=reading.na_values,
-        na_is_value=na_is_value(text, reading),
-        day_first=day_first(text, _as_trained(reading.trained.day_first, trained_names), reading),
+        na_is_value=na_is_value(written, reading),
+        day_first=day_first(
+            written, _as_trained(reading.trained.day_first, trained_names), reading
+        ),
         percent=list(_only(parsed, lambda name: parsed[name].percent)),
         units={name: numerals.unit for name, numerals in parsed.items() if numerals.unit},
     )
     numeric = list(filter(numbers.__contains__, names))
     matrix = _without_codes(_stack(list(map(numbers.__getitem__, numeric)), rows), reading)
     strays = _first_strays(parsed, originals, lines)
-    return Table(layout, matrix, numeric, originals, types, strays, reading.notices)
+    return Table(layout, matrix, numeric, originals, types, strays, reading.notices, None, written)
 
 
 def _only(by_name: dict[str, T], keep: Callable[[str], bool]) -> dict[str, T]:
@@ -141,6 +144,18 @@ def _exact_float_type(cells: pl.Series) -> pl.DataType | None:
     return pl.Float32() if size <= 2**24 else pl.Float64() if size < EXACT_INTEGERS else None
 
 
+def _spellings(text: Series, rows: int) -> Series:
+    """Most questions about a column are settled by its distinct spellings."""
+    written, names = dict(text), list(text)
+
+    def reduce(place: int) -> None:
+        written[names[place]] = spellings(text[names[place]])
+
+    if rows > MANY_ROWS:
+        run_parallel(reduce, len(names))
+    return written
+
+
 def _trained_names(names: list[str], has_header: bool, reading: Reading) -> dict[str, str] | None:
     """What each column was called in training, or None if the columns cannot be matched yet."""
     trained = reading.trained.names
@@ -158,15 +173,15 @@ def _as_trained(facts: dict[str, T], trained_names: dict[str, str] | None) -> di
 
 
 def _parse_text(
-    text: Series, trained_names: dict[str, str] | None, reading: Reading
+    text: Series, written: Series, trained_names: dict[str, str] | None, reading: Reading
 ) -> tuple[dict[str, Numerals], Mark | None]:
     """A few new rows say less about a column than the training data did, so that decides."""
     if trained_names is None:
-        return read_numerals(text, {}, reading)
+        return read_numerals(text, written, {}, reading)
     trained = reading.trained
     units = {name: trained.units.get(name) for name in set(trained.names) - set(trained.text)}
     units = _as_trained(units, trained_names)
-    return read_numerals(_only(text, units.__contains__), units, reading)
+    return read_numerals(_only(text, units.__contains__), written, units, reading)
 
 
 def _first_strays(

@@ -5,6 +5,7 @@ cannot. Two cells are enough for that, so it runs apart from the service, under 
 It imports little, so that it starts quickly.
 """
 
+import gc
 import io
 import marshal
 import os
@@ -13,6 +14,7 @@ import sys
 from array import array
 from contextlib import suppress
 from datetime import datetime, time, timedelta
+from functools import cache
 from itertools import repeat
 from math import nan
 from typing import Any
@@ -58,18 +60,29 @@ def _merit(sheet: Sheet) -> tuple[bool, int]:
 
 
 def _column(cells: tuple[Any, ...], times_as_dates: bool) -> Column:
-    # Most columns hold only numbers below their first rows, and those need no closer look.
-    mixed = _TOP_ROWS if set(map(type, cells[_TOP_ROWS:])) <= _NUMBERS else len(cells)
-    top = cells[:mixed]
-    others = {cell for cell in top if type(cell) is not str and type(cell) not in _NUMBERS}
-    spelled = {cell: _as_text(cell, times_as_dates) for cell in others}
-    texts = [None if type(cell) in _NUMBERS else spelled.get(cell, cell) for cell in top]
-    numbers = array("d", [cell if type(cell) in _NUMBERS else nan for cell in top])
-    return (numbers + array("d", cells[mixed:])).tobytes(), texts
+    """Below their first rows most columns hold one kind of cell, which is converted in bulk."""
+    top, rest = cells[:_TOP_ROWS], cells[_TOP_ROWS:]
+    kinds = set(map(type, rest))
+    if kinds <= _NUMBERS:
+        numbers, texts = _split(top, times_as_dates)
+        return numbers + array("d", rest).tobytes(), texts
+    if kinds == {str}:
+        numbers, texts = _split(top, times_as_dates)
+        return numbers + array("d", [nan]).tobytes() * len(rest), [*texts, *rest]
+    return _split(cells, times_as_dates)
+
+
+def _split(cells: tuple[Any, ...], times_as_dates: bool) -> Column:
+    as_text = cache(lambda cell: _as_text(cell, times_as_dates))
+    texts = [None if type(cell) in _NUMBERS else as_text(cell) for cell in cells]
+    numbers = [cell if type(cell) in _NUMBERS else nan for cell in cells]
+    return array("d", numbers).tobytes(), texts
 
 
 def _as_text(cell: object, times_as_dates: bool) -> str:
-    """A truth value, date or time as a CSV file would hold it."""
+    """A cell that is no number, as a CSV file would hold it."""
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, time):
         cell = datetime.combine(_DAY_ZERO, cell)
     if isinstance(cell, datetime) and abs(cell - _DAY_ZERO).days < 60:
@@ -84,6 +97,7 @@ def _as_text(cell: object, times_as_dates: bool) -> str:
 
 
 def main() -> None:
+    gc.disable()  # Millions of cells would be searched for cycles again and again.
     memory, seconds, *request = marshal.loads(sys.stdin.buffer.read())
     for kind, most in (
         (resource.RLIMIT_DATA, memory),
@@ -99,6 +113,8 @@ def main() -> None:
     except BaseException as error:  # A panic is no Exception.
         reply = marshal.dumps({"error": str(error)})
     sys.stdout.buffer.write(reply)
+    sys.stdout.flush()
+    os._exit(0)  # Freeing everything first would only keep the service waiting.
 
 
 if __name__ == "__main__":

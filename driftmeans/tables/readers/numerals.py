@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.tables.categories import present_text, spellings
+from driftmeans.tables.categories import present_text
 from driftmeans.tables.names import listed, may_name_an_id, names_a_time
 from driftmeans.tables.readers import durations
 from driftmeans.tables.readers.affixes import (
@@ -88,18 +88,22 @@ def looks_numeric(cell: str) -> bool:
 
 
 def read_numerals(
-    columns: dict[str, pl.Series], trained_units: dict[str, str | None], reading: Reading
+    columns: dict[str, pl.Series],
+    spellings: dict[str, pl.Series],
+    trained_units: dict[str, str | None],
+    reading: Reading,
 ) -> tuple[dict[str, Numerals], Mark | None]:
     """The numbers in those columns that are numeric, and the decimal mark if all have the same.
 
-    `trained_units` names the columns that were numeric in training. They are numeric now too,
-    however many words they hold.
+    `spellings` holds each column's distinct cells. `trained_units` names the columns that were
+    numeric in training. They are numeric now too, however many words they hold.
     """
     beside_dates = any(map(names_a_time, columns))
     candidates = {
         name: found
         for name, cells in columns.items()
-        if (found := _candidate(name, cells, trained_units, beside_dates, reading))
+        if (name in trained_units or _may_hold_numbers(spellings[name], reading))
+        and (found := _candidate(name, cells, trained_units, beside_dates, reading))
         and (name in trained_units or _is_numeric(name, found, reading))
     }
     candidates = _without_ticked_boxes(candidates, trained_units, reading)
@@ -120,12 +124,10 @@ def _candidate(
     trained_units: dict[str, str | None],
     beside_dates: bool,
     reading: Reading,
-) -> _Candidate | None:
+) -> _Candidate:
     """Every cell has a say, so a column is read the same wherever its odd cells stand."""
     if plain := BothWays.of_plain(cells):
         return _Candidate(cells, Bare(cells), plain)
-    if name not in trained_units and not _may_hold_numbers(cells, reading):
-        return None
     text = _in_ascii_digits(_present(cells, reading))
     unit = trained_units.get(name)
     if unit == durations.UNIT or (
@@ -156,10 +158,12 @@ def _in_ascii_digits(text: pl.Series) -> pl.Series:
     return text.str.replace("^(?i-u:true)$", "1").str.replace("^(?i-u:false)$", "0")
 
 
-def _may_hold_numbers(cells: pl.Series, reading: Reading) -> bool:
+def _may_hold_numbers(written: pl.Series, reading: Reading) -> bool:
     """A column with nothing but markers is empty, unless they may be ticks, such as x."""
-    written = spellings(cells)
-    if written.str.contains(_MAY_BE_A_NUMBER).any():
+    if (
+        any(map(looks_numeric, filter(None, written.head(3))))
+        or written.str.contains(_MAY_BE_A_NUMBER).any()
+    ):
         return True
     markers = {"", *reading.missing_numbers} - set(WITHHELD) | {":"}
     only_markers = markers.issuperset(map(str.strip, filter(None, written.head(3))))

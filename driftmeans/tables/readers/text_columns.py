@@ -5,7 +5,6 @@ import re
 import polars as pl
 
 from driftmeans.tables import dates
-from driftmeans.tables.categories import spellings
 from driftmeans.tables.names import words
 from driftmeans.tables.readers.context import Reading
 
@@ -21,19 +20,13 @@ def day_first(
 
     The option comes first, then the training data, the column's own dates, and the other columns.
     """
-    dated = [name for name, cells in columns.items() if _has_day_and_month(cells)]
+    dated = [name for name, cells in columns.items() if cells.str.contains(_DAY_AND_MONTH).any()]
     if reading.options.day_first is not None:
         return dict.fromkeys(dated, reading.options.day_first)
-    shown = {
-        name: dates.shown_day_first(spellings(columns[name]).str.strip_chars()) for name in dated
-    }
+    shown = {name: dates.shown_day_first(columns[name].str.strip_chars()) for name in dated}
     known = {name: order for name, order in (shown | trained).items() if order is not None}
     orders = set(known.values())
     return (dict.fromkeys(dated, orders.pop()) if len(orders) == 1 else {}) | known
-
-
-def _has_day_and_month(cells: pl.Series) -> bool:
-    return spellings(cells).str.contains(_DAY_AND_MONTH).any()
 
 
 def na_is_value(columns: dict[str, pl.Series], reading: Reading) -> list[str]:

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.tables.categories import spellings
 from driftmeans.tables.names import may_name_an_id
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.table import Table
@@ -62,7 +61,7 @@ def _summary_rows(labels: list[pl.Series], rows: int) -> tuple[Mask, Mask]:
 
 
 def _all_totals(table: Table, labels: list[pl.Series], plain: Mask, statistics: Mask) -> Mask:
-    named = plain | _named_rows(labels, table.rows)
+    named = plain | _named_rows(labels, table)
     if not named.any():
         unlabelled = _unlabelled_totals(table, labels)
         return unlabelled if unlabelled.any() or not labels else _unnamed_totals(table)
@@ -88,7 +87,7 @@ def _last_totals(table: Table, labels: list[pl.Series]) -> Mask:
 def _label_columns(table: Table) -> list[pl.Series]:
     """Those of the first columns that hold words."""
     names = filter({*table.layout.text, *table.strays}.__contains__, table.names[:_LABEL_COLUMNS])
-    return [table.originals[name].cast(pl.String) for name in names]
+    return [table.cells(name).cast(pl.String) for name in names]
 
 
 def _labelled_ends(labels: list[pl.Series], rows: int, label: re.Pattern[str]) -> Mask:
@@ -100,11 +99,11 @@ def _labelled_ends(labels: list[pl.Series], rows: int, label: re.Pattern[str]) -
     return found
 
 
-def _named_rows(labels: list[pl.Series], rows: int) -> Mask:
+def _named_rows(labels: list[pl.Series], table: Table) -> Mask:
     """The rows with a short label that has a word for a total in it, such as North Total."""
-    found = np.zeros(rows, np.bool_)
+    found = np.zeros(table.rows, np.bool_)
     for cells in labels:
-        written = spellings(cells)
+        written = table.spellings(cells.name)
         short = written.filter(written.str.len_bytes() <= 80)
         if len(names := short.filter(short.str.contains(_NAMES_A_TOTAL))):
             found |= cells.is_in(names.implode()).fill_null(False).to_numpy()
