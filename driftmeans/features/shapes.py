@@ -165,12 +165,7 @@ def _curve_for_tail(ordered: Values, lowest: float, highest: float) -> Curve | N
     The most extreme values are left out of the judgement, since a stray one is no tail."""
     trim = math.ceil(len(ordered) / 1000) if len(ordered) >= 100 else 0
     inner = ordered[trim : len(ordered) - trim]
-    mean, deviation = _moments(inner, None)
-    if not deviation:
-        return None
-    scores = (inner - mean) / deviation
-    squares = scores * scores
-    skewness, kurtosis = _mean(squares * scores, None), _mean(squares * squares, None)
+    skewness, kurtosis = _shape(inner)
     if abs(skewness) <= LONG_SKEWNESS and kurtosis <= LONG_KURTOSIS:
         return None
     origin = float(inner[len(inner) // 2])
@@ -180,6 +175,16 @@ def _curve_for_tail(ordered: Values, lowest: float, highest: float) -> Curve | N
     unit = float(np.median(distances[distances > 0]))
     fits = math.isfinite((highest - lowest) / unit)
     return Curve(function="asinh", origin=origin, unit=unit) if fits else None
+
+
+def _shape(values: Values) -> tuple[float, float]:
+    """The skewness and the kurtosis, or zeros for a constant."""
+    mean, deviation = _moments(values, None)
+    if not deviation:
+        return 0.0, 0.0
+    scores = (values - mean) / deviation
+    squares = scores * scores
+    return _mean(squares * scores, None), _mean(squares * squares, None)
 
 
 def _has_two_humps(scores: Values) -> bool:
@@ -228,7 +233,12 @@ def _ends_in_hump(scores: Values) -> bool:
     if (top - start) / 4 < steps[steps > 0].min():
         return False
     peak, *valleys = _counts_along(scores, start, top, [1, 0.5, 0.625, 0.75])
+    if peak < max(2, len(far) / 3):
+        return False
+    skewness, kurtosis = _shape(scores[: np.searchsorted(scores, (start + top) / 2)])
+    if abs(skewness) < 0.5 and kurtosis < 4 and far[0] < far[-1]:
+        # The other rows have no tail that these could belong to, and they are not one code.
+        return peak >= min(3, count / 50) and peak > 2 * min(valleys[:2])
     # A few values of a long tail can lie together by chance, and so need a wider valley.
     valley = min(valleys[:2]) if peak >= 20 else valleys[0] + valleys[2] * (peak < 10)
-    enough = max(min(5, count / 50), 2, count / 1000, len(far) / 3)
-    return bool(peak >= enough and peak > 4 * valley)
+    return peak >= max(min(5, count / 50), count / 1000) and peak > 4 * valley

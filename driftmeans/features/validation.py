@@ -111,9 +111,7 @@ def check_k(
 
 def _limits_sizes(options: Options) -> bool:
     """Size limits may part equal rows."""
-    return any(
-        getattr(options, name, None) is not None for name in ("balance", "min_size", "max_size")
-    )
+    return (options.balance, options.min_size, options.max_size) != (None, None, None)
 
 
 def check_amounts(column: Column, what: Literal["weight", "size"]) -> None:

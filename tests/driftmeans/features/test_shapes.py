@@ -63,7 +63,7 @@ def test_a_rare_flag_takes_no_cluster_for_itself(flag):
     assert min(run(table(*rng.normal(size=(3, 1_000)), raised), k=5).result.sizes) > 100
 
 
-@pytest.mark.parametrize(("large", "small"), [(980, 20), (5_000, 15), (95, 5), (40, 2)])
+@pytest.mark.parametrize(("large", "small"), [(980, 20), (5_000, 15), (95, 5), (40, 2), (497, 3)])
 @pytest.mark.parametrize("far_columns", [1, 3])
 @pytest.mark.parametrize("distance", [25, 10_000])
 def test_a_small_far_group_stays_a_group(large, small, far_columns, distance):
@@ -78,6 +78,12 @@ def test_a_far_group_that_has_a_long_tail_of_its_own_stays_a_group():
     values = np.random.default_rng(0).lognormal(3, 0.5, (2, 1_000))
     values[:, 970:] *= 200
     assert run(table(*values), k=2).result.sizes == [970, 30]
+
+
+def test_a_small_group_that_is_a_little_far_in_every_column_stays_a_group():
+    values = np.random.default_rng(0).normal(size=(5, 1_000))
+    values[:, 990:] += 7
+    assert run(table(*values), k=2).result.sizes == [990, 10]
 
 
 def test_one_mistyped_value_does_not_silence_its_column():
