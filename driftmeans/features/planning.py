@@ -102,7 +102,7 @@ def _checked_width(request: Request, selection: Selection, arrays: Arrays, limit
     widths, exact = zip(*(_width(request, column) for column in selection.inputs), strict=True)
     width: int = sum(widths)
     if widened := [column.name for column in selection.inputs if isinstance(column, Indicators)]:
-        validation.check_encoded_size(rows, width, widened, limits)
+        validation.check_encoded_size(rows, width, widened, request.scale, limits)
     validation.check_arrays(rows, request.options, arrays)
     if all(exact):
         places = sum(isinstance(column, Place) for column in selection.inputs)

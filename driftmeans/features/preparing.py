@@ -198,7 +198,9 @@ def _completed(
         drafts.append(draft if is_fitted else draft.completed(table, plan.scale))
     if text := [draft.name for draft in drafts if isinstance(draft, Indicators)]:
         # The plan only had an estimate.
-        check_encoded_size(table.rows, sum(len(d.dimensions) for d in drafts), text, limits)
+        check_encoded_size(
+            table.rows, sum(len(d.dimensions) for d in drafts), text, plan.scale, limits
+        )
     return drafts
 
 

@@ -17,6 +17,7 @@ from driftmeans.features.inheritance import inherited_input
 from driftmeans.features.places import choose_places
 from driftmeans.features.request import Request
 from driftmeans.features.roles import STEERING, Roles, assign_roles
+from driftmeans.features.width import within_width
 from driftmeans.tables.schema import Column
 
 
@@ -51,7 +52,8 @@ def select_inputs(request: Request) -> Selection:
             column = fitted
             inherited.add(fitted.name)
         chosen.setdefault(column.name, column)
-    inputs = overrides.with_weights(list(chosen.values()), request)
+    inputs = within_width(request, list(chosen.values()), inherited)
+    inputs = overrides.with_weights(inputs, request)
     overrides.check_log(inputs, request)
     shared = _shared_scales(request, inputs, inherited)
     sharing = {name for group in shared for name in group}

@@ -14,6 +14,7 @@ from driftmeans.features.refusals import not_a_number, overflow, unwanted_gap
 from driftmeans.features.selection import Selection
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays, Options
+from driftmeans.options.columns import Scale
 from driftmeans.tables import names
 from driftmeans.tables.dates import check_dates
 from driftmeans.tables.schema import Column, Layout
@@ -51,8 +52,11 @@ def _check_feature(column: Column) -> None:
         raise overflow(column.name, column.maximum)
 
 
-def check_encoded_size(rows: int, width: int, categorical: list[str], limits: Limits) -> None:
-    if width > limits.max_columns or rows * width * 8 > limits.max_expanded_bytes:
+def check_encoded_size(
+    rows: int, width: int, categorical: list[str], scale: Scale, limits: Limits
+) -> None:
+    cell_bytes = 4 if scale == "auto" else 8  # `auto` keeps a large matrix in float32.
+    if width > limits.max_columns or rows * width * cell_bytes > limits.max_expanded_bytes:
         raise TooLarge(
             f"One-hot encoding {names.listed(map(repr, categorical))} makes {width:,} columns of "
             f"{rows:,} rows. The limits are {limits.max_columns:,} columns and "

@@ -1,8 +1,10 @@
 import pytest
 
 from driftmeans.errors import InvalidData, InvalidOption, TooLarge
+from driftmeans.features.planning import plan_columns
 from driftmeans.limits import Limits
-from tests.uploads import planned, records
+from driftmeans.options import Arrays, Options
+from tests.uploads import planned, read, records
 
 ROWS = [[0, 1], [2, 3], [4, 5]]
 
@@ -54,4 +56,17 @@ def test_options_that_do_not_fit_the_data_are_refused(options, cause):
 def test_one_hot_columns_past_a_limit_are_refused_before_they_are_built(limits):
     data = records(name=[f"n{row}" for row in range(100)], v=range(100))
     with pytest.raises(TooLarge, match="'name' makes 101 columns"):
-        planned(data, categorical=["name"], limits=limits)
+        planned(data, categorical=["name"], scale="standard", limits=limits)
+
+
+def test_the_categories_of_a_long_table_give_up_their_rarest_values_and_are_not_refused():
+    data = records(
+        state=[f"s{row % 50}" for row in range(500)] + ["s7"] * 9, plan=["a", "b"] * 254 + ["c"]
+    )
+    summary = read(data).summary
+    for column in summary.columns:
+        column.common = [(value, count * 40_000) for value, count in column.common]
+    summary.rows *= 40_000
+    plan = plan_columns(summary, Options(), Arrays(), Limits())
+    assert plan.width == 7
+    assert [column.categories[:2] for column in plan.selection.inputs] == [["s7", "s0"], ["a", "b"]]
