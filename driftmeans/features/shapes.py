@@ -44,8 +44,8 @@ def fit_automatically(values: Values, weights: Values | None, *, may_tame: bool)
         humps = may_tame and _has_two_humps((_sorted_sample(values, weights) - mean) / deviation)
         return standard | {"emphasis": 2} if humps else standard
     sample = _sorted_sample(values, weights)
-    if _has_far_group((sample - mean) / deviation):
-        return standard
+    if distance := _far_group_distance((sample - mean) / deviation) * deviation:
+        return _fit_around_group(values, weights, float(sample[len(sample) // 2]), distance)
     curve = _curve_for_tail(sample, lowest, highest) if may_tame else None
     return _fit_limited(values, weights, sample, curve)
 
@@ -69,6 +69,17 @@ def fit_logarithm(values: Values, weights: Values | None, scale: str) -> dict[st
     }
 
 
+def _fit_around_group(
+    values: Values, weights: Values | None, median: float, distance: float
+) -> dict[str, Any]:
+    """Standardise a column with a far group, and hold back only strays that lie well beyond it."""
+    floor = median - 1.5 * distance if values.min() < median - 2.5 * distance else None
+    ceiling = median + 1.5 * distance if values.max() > median + 2.5 * distance else None
+    mean, deviation = _moments(np.clip(values, floor, ceiling), weights)
+    limits = {"floor": floor, "ceiling": ceiling}
+    return {"scale": "standard", "fill": mean, "offset": mean, "divisor": deviation, **limits}
+
+
 def _fit_limited(
     values: Values, weights: Values | None, sample: Values, curve: Curve | None
 ) -> dict[str, Any]:
@@ -81,7 +92,7 @@ def _fit_limited(
         return float(curve.undo(np.array(value))) if curve else value
 
     far = deviation and _has_far_values(bent, weights, mean, deviation)
-    if far and not (curve and _has_far_group((sample - mean) / deviation)):
+    if far and not (curve and _far_group_distance((sample - mean) / deviation)):
         mean, deviation = _moments_without_strays(bent, weights, mean, deviation)
         if bent.min() < (floor := mean - LIMIT * deviation):
             fit["floor"] = in_data_units(floor)
@@ -212,19 +223,21 @@ def _counts_along(scores: Values, start: float, end: float, stops: list[float]) 
     return [b - a for a, b in zip(before, after, strict=True)]
 
 
-def _has_far_group(scores: Values) -> bool:
-    """Whether the far values at either end of these sorted standard scores are a hump of their own.
+def _far_group_distance(scores: Values) -> float:
+    """How far from the median the far values of these sorted standard scores lie, if they are a
+    hump of their own at either end, and otherwise 0.
 
     A tail thins out all the way. Towards a hump, the values first thin out and then get denser."""
-    return _ends_in_hump(scores) or _ends_in_hump(-scores[::-1])
+    distances = [0.0]
+    for side in (scores, -scores[::-1]):
+        bulk, far = np.split(side, [np.searchsorted(side, LIMIT)])
+        if len(far) and len(bulk) and _is_hump(side, bulk, far):
+            distances.append(float(far[len(far) // 2] - bulk[len(bulk) // 2]))
+    return max(distances)
 
 
-def _ends_in_hump(scores: Values) -> bool:
-    count, first_far = len(scores), int(np.searchsorted(scores, LIMIT))
-    bulk, far = scores[:first_far], scores[first_far:]
-    if not len(far) or not len(bulk):
-        return False
-    start, top = bulk[len(bulk) // 2], far[len(far) // 2]
+def _is_hump(scores: Values, bulk: Values, far: Values) -> bool:
+    count, start, top = len(scores), bulk[len(bulk) // 2], far[len(far) // 2]
     # Beside one value that nearly all rows share, any other is a rare flag and not a group.
     if np.count_nonzero(bulk == start) > 0.9 * len(bulk):
         return False

@@ -77,7 +77,9 @@ class Transform(BaseModel):
 
     def describe_transform(self, phrase: Callable[[float], str | None]) -> str:
         sentences = []
-        for limit, side in ((self.floor, "under"), (self.ceiling, "over")):
+        # A logarithm's floor lies below all training values, and so did nothing to them.
+        floor = None if self.curve and self.curve.function == "log" else self.floor
+        for limit, side in ((floor, "under"), (self.ceiling, "over")):
             if limit is not None:
                 written = phrase(limit) or _written(limit)
                 sentences.append(f"Values {side} {written} count as {written}.")

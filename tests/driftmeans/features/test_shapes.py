@@ -86,6 +86,13 @@ def test_a_small_group_that_is_a_little_far_in_every_column_stays_a_group():
     assert run(table(*values), k=2).result.sizes == [990, 10]
 
 
+def test_a_far_group_does_not_shelter_a_stray_value_beyond_it():
+    values = np.random.default_rng(0).normal(50, 1, 2_000)
+    values[:20] += 12
+    values[20] = 110
+    assert 62 < fitted(values).ceiling < 70
+
+
 def test_one_mistyped_value_does_not_silence_its_column():
     rng = np.random.default_rng(0)
     groups = np.repeat([0, 1], 150)
