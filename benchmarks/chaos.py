@@ -210,7 +210,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)} (default: all)")
     parser.add_argument("--jobs", type=int, default=1000, help="at least this many in each")
-    parser.add_argument("--interrupts", type=int, default=110, help="workers to kill in each")
+    parser.add_argument("--interrupts", type=int, default=120, help="workers to kill in each")
     arguments = parser.parse_args()
     if not set(arguments.scenarios) <= set(SCENARIOS):
         parser.error(f"the scenarios are {', '.join(SCENARIOS)}")
