@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,11 @@ def tables(folders: list[Path], *, large: bool) -> Iterator[tuple[str, bytes]]:
         yield "matrix, 50,000×200", npy(blobs(50_000, 200, 7))
 
 
+def job_seconds(job: dict[str, Any]) -> float:
+    start, end = (datetime.fromisoformat(job[f"{at}_at"]) for at in ("started", "finished"))
+    return (end - start).total_seconds()
+
+
 def measure(service: Service, content: bytes) -> tuple[float, str] | None:
     """The least seconds from a job's start to its end, and its shape. None if it is refused."""
     dataset = service.client.post("/v1/datasets", content=content)
@@ -57,8 +63,7 @@ def measure(service: Service, content: bytes) -> tuple[float, str] | None:
     try:
         for _ in range(REPEATS):
             job = service.run(json={"dataset_id": dataset.json()["id"]})
-            start, end = (datetime.fromisoformat(job[f"{at}_at"]) for at in ("started", "finished"))
-            seconds.append((end - start).total_seconds())
+            seconds.append(job_seconds(job))
             service.client.delete(f"/v1/jobs/{job['id']}")
     except RuntimeError:
         return None

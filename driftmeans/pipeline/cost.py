@@ -46,8 +46,8 @@ def step_seconds(plan: JobPlan, summary: TableSummary) -> dict[str, float]:
         searching *= _LIMITED_COST
     return steps | {
         "searching": min(searching, limit + labelling),
-        "stability": _stability(rows, width, k) * (_LIMITED_COST if is_limited else 1),
-        "scoring": _scoring(rows, width, k),
+        "stability": min(_stability(rows, width, k) * (_LIMITED_COST if is_limited else 1), limit),
+        "scoring": _scoring(rows, width, k, limit),
     }
 
 
@@ -75,8 +75,8 @@ def _stability(rows: int, width: int, k: int) -> float:
     return 5e-4 + 250 * full_pass(sampled, width, min(k, 32)) / CYCLES_PER_SECOND
 
 
-def _scoring(rows: int, width: int, k: int) -> float:
+def _scoring(rows: int, width: int, k: int, limit: float) -> float:
     sampled = min(rows, max(4_000, 10 * k))
     silhouette = sampled * (sampled / max(2, k / 4) + k) * (width + 8) / 4 + k * k * width
     by_row = rows * (_SCORING_ROW_SECONDS + width * _SCORING_CELL_SECONDS)
-    return 1e-3 + silhouette / CYCLES_PER_SECOND + by_row + k * _CLUSTER_SECONDS
+    return 1e-3 + min(silhouette / CYCLES_PER_SECOND, limit) + by_row + k * _CLUSTER_SECONDS
