@@ -8,8 +8,9 @@ from driftmeans.metrics.sampling import Sample
 from driftmeans.results.picture import COMPONENT_AXIS, STRIP_AXIS, Picture, Places
 
 FEWEST_POINTS, MOST_POINTS, MOST_CELLS = 300, 3_000, 1_000_000
-# Wider data is first narrowed to this many directions, among which the main ones lie.
-SKETCH = 32
+# Wider data is first narrowed to a few directions, among which the main ones lie. That is quicker,
+# and LAPACK solves so small a problem without waking its threads.
+WIDEST_EXACT, SKETCH = 24, 12
 
 
 def picture(
@@ -86,7 +87,7 @@ def _principal_plane(points: Floats, copies: Floats) -> tuple[Floats, tuple[str,
     points /= unit
     weighted = points[: len(shares)] * np.sqrt(shares)[:, None]
     total = np.einsum("ij,ij", weighted, weighted) or 1.0
-    if points.shape[1] > SKETCH:
+    if points.shape[1] > WIDEST_EXACT:
         # The centroids, which come last, span most of what there is to see.
         rng, centroids = np.random.default_rng(0), points[len(shares) :]
         guess = rng.normal(size=(SKETCH, points.shape[1]))

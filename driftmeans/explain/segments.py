@@ -51,7 +51,7 @@ def describe_segments(
     columns, kept = described_columns(table, prepared), prepared.kept
     drawn = profile_sample(groups, numeric_columns=sum(c.kind != "text" for c, _ in columns))
     sampled = drawn.index if kept is None else kept[drawn.index]
-    variables = read_variables(table, columns, prepared.encoder, sampled, control)
+    variables = read_variables(table, columns, prepared, sampled, control)
     profiles = profile_clusters(variables, groups, drawn, kept, control)
     check, k, listed = _time_check(control), len(numbers), numbers.tolist()
     names = descriptions = [""] * k

@@ -8,7 +8,7 @@ from driftmeans.errors import InvalidData
 from driftmeans.explain.topics import unreadable_features
 from driftmeans.explain.variables import Kind, Variable
 from driftmeans.features.encoder import Encoder
-from driftmeans.features.encoders import MultiSelect, Ordered, Place
+from driftmeans.features.encoders import Category, MultiSelect, Ordered, Place
 from driftmeans.features.groups import find_places
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
@@ -48,11 +48,12 @@ def described_columns(table: Table, prepared: Prepared) -> list[tuple[Column, Ro
 def read_variables(
     table: Table,
     columns: list[tuple[Column, Role]],
-    encoder: Encoder,
+    prepared: Prepared,
     sampled: Indices,
     control: Control,
 ) -> list[Variable]:
     """Dates are slow to parse, so those that did not steer are read in the `sampled` rows only."""
+    encoder, known = prepared.encoder, _already_read(prepared)
     encoders = {column.name: column for column in encoder.inputs}
     coordinates = _coordinates(columns, encoder)
     variables = []
@@ -60,7 +61,9 @@ def read_variables(
         control.check()
         steers, is_coded = role in _STEERING_ROLES, role in _CODED_ROLES
         variable = None
-        if column.name in table.positions and not (is_coded and _has_few_values(column)):
+        if column.name in known:
+            variable = _coded(column.name, known[column.name], steers)
+        elif column.name in table.positions and not (is_coded and _has_few_values(column)):
             variable = _numbers(table, column, coordinates.get(column.name, "number"), steers)
         elif column.kind == "date" and not is_coded:
             variable = _dates(table, column.name, None if steers else sampled, encoder.layout)
@@ -77,6 +80,16 @@ def read_variables(
                 variable = _with_choices(variable, answers)
         variables.append(replace(variable, may_name=False) if role in _WITHHELD_ROLES else variable)
     return variables
+
+
+def _already_read(prepared: Prepared) -> dict[str, Categories]:
+    """The columns of categories for which the encoder has named every row's value."""
+    source = prepared.source
+    return {
+        step.name: Categories(codes, step.known)
+        for step, codes in zip(source.steps, source.cells, strict=True)
+        if isinstance(step, Category) and not (codes == OTHER).any()
+    }
 
 
 def _coordinates(columns: list[tuple[Column, Role]], encoder: Encoder) -> dict[str, Kind]:
@@ -128,8 +141,12 @@ def _categories(table: Table, column: Column, steers: bool, *, name_all: bool) -
     for code in _missing_codes(column):
         if (name := f"{code:.15g}") in values:
             codes = np.where(codes == values.index(name), MISSING, codes)
-    narrow = codes.astype(np.min_scalar_type(-len(values) + OTHER), copy=False)
-    return Variable(column.name, "category", steers, narrow, blanks=[MISSING], values=values)
+    return _coded(column.name, Categories(codes, values), steers)
+
+
+def _coded(name: str, found: Categories, steers: bool) -> Variable:
+    narrow = found.codes.astype(np.min_scalar_type(-len(found.names) + OTHER), copy=False)
+    return Variable(name, "category", steers, narrow, blanks=[MISSING], values=found.names)
 
 
 def _repeated_values(table: Table, column: Column) -> Categories:

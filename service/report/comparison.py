@@ -120,7 +120,8 @@ def _writer(column: str, entries: list[NumberProfile]) -> Callable[[Quartiles], 
     def value(cell: float | str | None) -> str:
         if isinstance(cell, float):
             return number(cell, digits=digits, year=years)
-        return str(cell)[: 10 if len(days) > 1 else 16].replace("T", " ")
+        day, _, time = str(cell).rpartition("T") if ":" in str(cell) else (str(cell), "", "")
+        return day if day and len(days) > 1 else f"{day} {time[:5]}".strip()
 
     def write(found: Quartiles) -> tuple[str, str]:
         if found.median is None:

@@ -15,7 +15,7 @@ WEAK, CLEAR = 0.25, 0.5
 # other warning is told at the top.
 _ABOUT_COLUMNS = (
     *("columns-set-aside", "standardised", "rescaled", "missing-filled"),
-    *("categories-inferred", "text-inferred"),
+    *("categories-inferred", "text-inferred", "rows-unlabelled"),
     *("missing-code", "possible-missing-code", "possible-identifier", "percent-scale"),
 )
 # The findings say these in their own words.
