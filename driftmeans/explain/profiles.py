@@ -23,7 +23,7 @@ from driftmeans.results.clusters import (
 
 # Quartiles are exact up to this size. A larger table is sampled, cluster by cluster.
 EXACT_ROWS, EXACT_CELLS = 100_000, 1_000_000
-SAMPLED_CELLS, FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 300_000, 1_000, 50_000
+FEWEST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 1_000, 50_000
 # With more pairs of a cluster and a column, each cluster lists only its most telling columns.
 MOST_ENTRIES, FEWEST_COLUMNS = 20_000, 3
 
@@ -113,8 +113,8 @@ def profile_sample(groups: ClusterGroups, *, numeric_columns: int) -> Drawn:
     """The rows that quartiles are taken of."""
     size, width = len(groups.labels), max(numeric_columns, 1)
     if size > EXACT_ROWS or size * width > EXACT_CELLS:
-        size = min(max(SAMPLED_CELLS // width, FEWEST_SAMPLED_ROWS), MOST_SAMPLED_ROWS)
-    return draw(groups, size=size, at_least=min(max(size // len(groups.mass), 8), 1_000))
+        size = min(max(EXACT_CELLS // width, FEWEST_SAMPLED_ROWS), MOST_SAMPLED_ROWS)
+    return draw(groups, size=size, at_least=min(max(size // len(groups.mass), 8), 2_000))
 
 
 def profile_clusters(

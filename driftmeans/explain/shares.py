@@ -15,6 +15,7 @@ COMMON_VALUES, OVER_REPRESENTED_VALUES = 3, 5
 # The least excess over a share p of all rows that is worth telling, in units of p × (1 − p).
 _LEAST_EXCESS = 0.2
 _LONGEST_VALUE = 1_000
+_MOST_ROWS = 0.75  # values that this share of a cluster has count in full
 _FURTHER_VALUE = 0.85  # what each further value in a phrase multiplies its strength by
 
 
@@ -85,7 +86,7 @@ def typical_values(found: list[OverRepresented], most: int = 1) -> TypicalValues
         values.append(value.value)
         share, overall = share + value.share, overall + value.overall_share
         excess = (share - overall) / math.sqrt(max(overall * (1 - overall), 1e-9))
-        excess *= min(1, 2 * share) * _FURTHER_VALUE ** (len(values) - 1)
+        excess *= min(1, share / _MOST_ROWS) * _FURTHER_VALUE ** (len(values) - 1)
         if excess > best.excess:
             best = TypicalValues(values.copy(), share, excess)
     return best

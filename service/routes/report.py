@@ -57,10 +57,11 @@ async def get_report(
 
 def report_page(context: RequestContext, done: Succeeded, links: Mapping[str, str]) -> Response:
     picture = context.store.outputs.document(done.output, "picture")
+    options = known_options(done.job)
     html = render_page(
         job_id=done.job.id,
-        job_name=done.job.name,
-        options=known_options(done.job),
+        job_name=done.job.name or options.name,
+        options=options,
         warnings=done.job.warnings,
         result=done.result,
         report=_report(context, done),

@@ -15,6 +15,7 @@ from tests.service.report.visiting import customers_job, downloaded
 def test_the_live_page_has_downloads_and_the_saved_page_has_no_links(tab, service):
     page = customers_job(service)["links"]["page"]
     tab.goto(service.url + page)
+    expect(tab.locator("header")).to_contain_text("customers.csv")
     for link in tab.locator("nav a").all():
         assert service.client.get(link.get_attribute("href")).is_success
     saved = downloaded(tab, tab.get_by_role("link", name="This report, to save"))
