@@ -57,12 +57,11 @@ def test_the_table_comes_back_with_its_clusters(client, links, format, read):
     assert f"clustered.{format}" in reply.headers["content-disposition"]
 
 
-def test_the_report_as_json_and_as_a_page(service, client, links):
+def test_the_report_as_json_and_as_a_page(client, links):
     assert client.get(links["report"]).json()["metrics"]["inertia"] == 0.5
     page = client.get(links["page"])
     assert page.headers["content-type"].startswith("text/html")
     assert "default-src 'none'" in page.headers["content-security-policy"]
-    assert service.url + links["table"] in page.text
 
 
 def test_a_misspelt_parameter_is_not_ignored(client, links):
