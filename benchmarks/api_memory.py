@@ -83,8 +83,11 @@ def table_actions(service: Service, megabytes: int) -> dict[str, Action]:
 
 
 def category_action(service: Service) -> Action:
-    options = {"k": 4, "effort": "fast", "categorical": "shop"}
-    links = service.run(content=category_table(2 * CATEGORIES), params=options)["links"]
+    # With scale=auto, only the commonest values would get a feature.
+    options = {"k": 4, "effort": "fast", "categorical": "shop", "scale": "standard"}
+    job = service.run(content=category_table(2 * CATEGORIES), params=options)
+    assert len(job["result"]["features"]) > CATEGORIES
+    links = job["links"]
     return partial(fetch, service.client, links["predict"], "POST", content=category_table(120_000))
 
 
