@@ -33,6 +33,8 @@ from driftmeans.kernels.solution import count_slots
 NONE = -1
 # A row without weight or size gets this share of the mean, so that it still prefers near clusters.
 NEARLY_ZERO = 1e-9
+# Besides four arcs a row, the pool has room for these. In many dimensions every edge is in use.
+_ARCS_PER_EDGE, _MAX_EDGE_ARCS = 64, 8_000_000
 
 _ARC = np.dtype([("cost", "f8"), ("row", "i4"), ("child", "i4"), ("sibling", "i4")], align=True)
 _PIECE = np.dtype(
@@ -131,7 +133,7 @@ def new_network(data: Data, capacity: Capacity) -> Network:
         edge_costs=aligned_zeros((k + 1, slots)),
         unlisted_costs=aligned_zeros((k, slots)),
         heaps=aligned_zeros((k, slots), np.int32),
-        arcs=np.empty(4 * n + 64 * k, _ARC),
+        arcs=np.empty(4 * n + min(_ARCS_PER_EDGE * k * k, _MAX_EDGE_ARCS), _ARC),
         pieces=np.empty(2 * n + 64 * k, _PIECE),
         used=np.zeros(1, _USED),
         tentative=aligned_zeros(slots),

@@ -80,6 +80,13 @@ class Refiner:
         restart(self.data, part, position)
         return part
 
+    def means_around(self, position: Array) -> Array:
+        """The position after one K-Means step that ignores the size limits."""
+        part = self.start_at(position)
+        assign_rows(self.data, part, None, self.runner)
+        update_centroids(self.data, part)
+        return centroids_of(self.data, part.solution)
+
     def evaluate(self, part: Partition, steps: int, *, xie_beni: bool) -> tuple[Array, float]:
         """The position after some K-Means steps, and its objective."""
         assign_rows(self.data, part, self.network(), self.runner)

@@ -1,6 +1,8 @@
 """The clusters' prices before and after the last K-Means run under size limits."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from driftmeans.kernels.arcs import list_rows
 from driftmeans.kernels.chunks import ChunkRunner
@@ -13,7 +15,9 @@ from driftmeans.search.sampling import draw_by_weight
 
 _SAMPLING_RATIO, _MIN_SAMPLE_ROWS, _MIN_SAMPLE_ROWS_PER_CLUSTER = 6, 4000, 30
 _STEPS = 5
-_CENTRING_STEPS, _CENTRING_EDGES_PER_CLUSTER = 64, 8
+_PROBE_ROWS = 1000
+# A slack below this share of the costs is only rounding.
+_TIE = 1e-11
 
 
 def start_from_samples(
@@ -50,18 +54,26 @@ def centred_prices(data: Data, part: Partition, network: Network, runner: ChunkR
     slacks += prices
     slacks -= prices[:, None]
     np.fill_diagonal(slacks, np.inf)
-    rank = min(_CENTRING_EDGES_PER_CLUSTER, k - 2)
-    wide = np.median([np.partition(slack, rank)[rank] for slack in slacks])
-    wide = max(wide, np.median(network.margins[:: data.n // 1000 + 1]) / k)
-    if not 0 < wide < np.inf:
-        return prices
-    # No price changes by more than half of `wide` in all, so wider edges cannot be crossed.
-    sources, targets = np.nonzero(slacks < wide)
-    narrow, changes = np.maximum(slacks[sources, targets], 0), np.zeros(k)
-    for _ in range(_CENTRING_STEPS):
-        may_rise, may_fall = np.full((2, k), wide / _CENTRING_STEPS)
-        slack = narrow + changes[targets] - changes[sources]
-        np.minimum.at(may_rise, sources, slack)
-        np.minimum.at(may_fall, targets, slack)
-        changes += (may_rise - may_fall) / 3
-    return prices + changes
+    typical = np.median(part.solution.squared[:: data.n // _PROBE_ROWS + 1])
+    tight = np.array(
+        [
+            slack <= _TIE * (typical + abs(price) + np.abs(prices))
+            for slack, price in zip(slacks, prices, strict=True)
+        ]
+    )
+    depths = _depths(tight)
+    # Raising each price in proportion to its depth opens the tight edges, and closes no other.
+    room = slacks.min(where=~tight, initial=max(typical, np.abs(prices).max()))
+    return prices + depths * (room / (2 * depths.max() + 2))  # type: ignore[no-any-return]
+
+
+def _depths(edges: Array) -> Array:
+    """The longest path that ends at each node, where the edges of a cycle count for nothing."""
+    graph = sparse.coo_array(edges)
+    count, component = connected_components(graph, connection="strong")
+    sources, targets = component[graph.row], component[graph.col]
+    sources, targets = sources[sources != targets], targets[sources != targets]
+    depths = np.zeros(count)
+    while (depths[targets] <= depths[sources]).any():
+        np.maximum.at(depths, targets, depths[sources] + 1)
+    return depths[component]

@@ -24,8 +24,6 @@ from driftmeans.kernels.solution import INERTIA, WEIGHT, inertia_of, label_of
 # A centroid that lands on the drawn row itself takes an outlier. One that lands close beside the
 # host's centroid splits that cluster in two, which is the only way to win rows in many dimensions.
 _SPLIT_SHARE, _SPLIT_OFFSET = 0.7, 0.1
-# A shake moves a centroid to a row of its own cluster. At most this share of moves are shakes.
-MAX_SHAKE_RATE = 0.25
 # This share of proposals moves one more centroid than asked.
 _EXTRA_MOVE_SHARE = 0.15
 # Merges that cost less than this share of a mean cluster's inertia count as about equally cheap.
@@ -126,7 +124,10 @@ def _swap(data: Data, best: Partition, trial: Partition, state: Array) -> None:
 def propose(
     data: Data, best: Partition, trial: Partition, proposer: Proposer, moves: int, shake_rate: float
 ) -> None:
-    """In `trial`, a copy of `best`, move about `moves` centroids, all in different places."""
+    """In `trial`, a copy of `best`, move about `moves` centroids, all in different places.
+
+    A share `shake_rate` of them stay within their own cluster.
+    """
     state, involved, point = proposer.random_state, proposer.involved, trial.scratch.point[0]
     if proposer.swap_rate > 0 and uniform(state) < proposer.swap_rate:
         _swap(data, best, trial, state)

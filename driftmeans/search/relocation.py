@@ -21,11 +21,13 @@ from driftmeans.kernels.partition import Partition, copy_partition, reset_work, 
 from driftmeans.kernels.simd import copy
 from driftmeans.kernels.solution import inertia_of
 from driftmeans.kernels.update import recompute_totals
-from driftmeans.search.proposal import MAX_SHAKE_RATE, Proposer, propose, set_odds
+from driftmeans.search.proposal import Proposer, propose, set_odds
 
 # A trial is dropped once this many more steps, each gaining as much as its last, would not be
 # enough to catch up with the best.
 _LLOYD_LOOKAHEAD, _HARTIGAN_LOOKAHEAD = 7.0, 3.0
+# Within size limits K-Means converges more slowly.
+_LIMITED_LOOKAHEAD = 20.0
 # Hartigan's moves are tried on a solution that is within this many rows' error of the best.
 _HARTIGAN_ROWS = 4.0
 # A run stops when a step gains less than a share of the inertia, which is never below this one.
@@ -34,6 +36,8 @@ _MIN_TOLERANCE = 2e-6
 MIN_IMPROVEMENT = 1e-9
 # The first trial moves one centroid in this many. Each failure halves the number of moves.
 _CLUSTERS_PER_MOVE = 10
+# The share of moves that are shakes, which move a centroid to a row of its own cluster.
+_MAX_SHAKE_RATE, _LIMITED_SHAKE_RATE = 0.25, 0.7
 
 
 class RefineBudget(NamedTuple):
@@ -62,6 +66,7 @@ def _descend(
     # A budget of few passes must not be spent on the last small gains.
     pass_share = costs.full_pass(data.n, data.d, part.k) / budget.work
     tolerance = max(_MIN_TOLERANCE, 0.2 * pass_share**2)
+    lloyd_lookahead = _LLOYD_LOOKAHEAD if network is None else _LIMITED_LOOKAHEAD
     assign_rows(data, part, network, runner)
     inertia, by_hartigan = inertia_of(part.solution), False
     for _ in range(budget.max_iter):
@@ -71,7 +76,7 @@ def _descend(
             moved = lloyd_step(data, part, network, runner)
         previous, inertia = inertia, inertia_of(part.solution)
         gain = previous - inertia
-        lookahead = _HARTIGAN_LOOKAHEAD if by_hartigan else _LLOYD_LOOKAHEAD
+        lookahead = _HARTIGAN_LOOKAHEAD if by_hartigan else lloyd_lookahead
         too_slow = gain < tolerance * inertia or inertia - target > lookahead * gain
         if not budget.to_convergence and work_done(part.scratch) > work:
             break
@@ -117,8 +122,11 @@ def refine(
             find_neighbours(data, best, runner)
             hartigan_range, has_odds = _HARTIGAN_ROWS * set_odds(data, best, proposer), True
         copy_partition(best, trial)
-        # Shakes become more frequent as the obvious relocations are used up.
-        propose(data, best, trial, proposer, moves, MAX_SHAKE_RATE * min(1.0, attempt / best.k))
+        if network is None:  # Shakes become more frequent as the obvious moves are used up.
+            shake_rate = _MAX_SHAKE_RATE * min(1.0, attempt / best.k)
+        else:  # Within limits a far move shifts every cluster in between, and rarely pays.
+            moves, shake_rate = 1, _LIMITED_SHAKE_RATE
+        propose(data, best, trial, proposer, moves, shake_rate)
         converged = _descend(data, trial, network, runner, budget, objective, hartigan_range, work)
         to_beat = objective * (1 - MIN_IMPROVEMENT)
         # The running totals tell which trials are worth recomputing.

@@ -89,10 +89,15 @@ class SwarmRun:
         self.swarm.update(particle, *outcome)
 
     def _starting_point(self, particle: int) -> Array:
-        data, k, rng = self._refiner.data, self._refiner.k, self._streams[particle]
-        fixed = self._refiner.constraints.fixed
         if particle == 0 and self._start is not None:
             return self._start
+        seeds = self._seeds(self._streams[particle])
+        # Clusters around single rows are so uneven that size limits would move nearly every row.
+        limited = self._refiner.constraints.capacity is not None
+        return self._refiner.means_around(seeds) if limited else seeds
+
+    def _seeds(self, rng: np.random.Generator) -> Array:
+        data, k, fixed = self._refiner.data, self._refiner.k, self._refiner.constraints.fixed
         if self._plan.variant == "tuned":
             rows = draw_by_weight(data, seeding_rows(k), rng)
             runner, on_work = self._refiner.runner, self._add_seeding_work
