@@ -25,6 +25,7 @@ from sklearn.preprocessing import normalize
 
 from benchmarks.cases import print_header, print_row
 from benchmarks.harness import Service
+from driftmeans.features.text import offered
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 Sets = dict[str, pl.DataFrame]
@@ -117,15 +118,23 @@ def bare_loop() -> Callable[[list[str]], None]:
 
 
 def model(sets: Sets) -> None:
-    print_header("MiniLM", "AMI", "Bare loop, s", "Upload to labels, s", "Ratio")
-    embed, scores = bare_loop(), []
+    """A worker's first job also loads the model, which neither loop's time includes."""
+    print_header(
+        *("MiniLM", "AMI", "Bare loop, s", "Our loop, s", "Ratio"),
+        *("Upload to labels, s", "Ratio", "The same, first run, s"),
+    )
+    offered.offer([MINILM])
+    embed, loaded, scores = bare_loop(), offered.load(MINILM), []
     with start(MINILM) as service:
         for name, frame in sets.items():
-            mine, labels = timed(ours, service, csv(frame["text"]), frame["label"].n_unique())
+            job = (service, csv(frame["text"]), frame["label"].n_unique())
+            first, (whole, labels) = timed(ours, *job)[0], timed(ours, *job)
+            loop = timed(loaded.embed, frame["text"], lambda fraction: None)[0]
             bare = timed(embed, frame["text"].to_list())[0]
             scores.append(adjusted_mutual_info_score(frame["label"], labels))
-            print_row(name, f"{scores[-1]:.3f}", f"{bare:.1f}", f"{mine:.1f}", f"{mine / bare:.2f}")
-    print_row("Mean", f"{np.mean(scores):.3f}", "", "", "")
+            figures = (bare, loop, loop / bare, whole, whole / bare, first)
+            print_row(name, f"{scores[-1]:.3f}", *(f"{figure:.2f}" for figure in figures))
+    print_row("Mean", f"{np.mean(scores):.3f}", *[""] * 6)
 
 
 def growth(sets: Sets) -> None:
