@@ -69,6 +69,14 @@ class Forbidden(Problem):
     status, slug, title = 403, "forbidden", "The request comes from a place that is not allowed"
 
 
+class SourceNotAllowed(Problem):
+    status, slug, title = 403, "source-not-allowed", "The source may not be read"
+
+
+class SourceChanged(Problem):
+    status, slug, title = 409, "source-changed", "A file of the source has changed"
+
+
 class NotFound(Problem):
     status, slug, title = 404, "not-found", "Not found"
 

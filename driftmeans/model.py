@@ -165,7 +165,7 @@ class Model(BaseModel):
             nearest=np.full((count, top), -1, np.int32) if top else None,
             nearest_distances=np.full((count, top), np.nan) if top else None,
         )
-        weights = self._relative_weights(source.table)
+        weights = self.relative_weights(source.table)
         size = max(1, _CHUNK_CELLS // max(len(encoder.dimensions), top and len(self.clusters)))
         for start in range(0, count, size):
             chunk = slice(start, min(start + size, count))
@@ -175,7 +175,7 @@ class Model(BaseModel):
             found.outliers[chunk] |= checker.count_unfamiliar(chunk) & (found.labels[chunk] >= 0)
         return found
 
-    def _relative_weights(self, table: Table) -> Values | None:
+    def relative_weights(self, table: Table) -> Values | None:
         """Only prices depend on weights. A row with no usable weight counts as an average one."""
         position = table.positions.get(self.encoder.weight_column or "")
         if self.mean_weight is None or position is None:

@@ -121,7 +121,7 @@ def _tally(
 def _significance(pairs: _Pairs, overall: Floats, groups: ClusterGroups) -> Floats:
     """Standard errors by which a value's share in a cluster exceeds its share of all rows. It is
     0 where the excess is small, or could well be chance."""
-    p, sizes = overall[pairs.values], groups.sizes[pairs.clusters]
+    p, sizes = overall[pairs.values], np.diff(groups.starts)[pairs.clusters]
     excess, variance = pairs.mass / groups.mass[pairs.clusters] - p, p * (1 - p)
     # A cluster is drawn from all rows without replacement.
     error = np.sqrt(np.maximum(variance * (1 - groups.shares[pairs.clusters]) / sizes, 1e-18))

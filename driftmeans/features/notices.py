@@ -1,8 +1,5 @@
 """The warnings that tell a caller what was set aside, filled in or left in doubt."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from driftmeans.errors import Notice
 from driftmeans.features.encoder import Encoder
 from driftmeans.features.inference import missing_codes
@@ -89,14 +86,13 @@ def filled(cells: dict[str, int]) -> list[Notice]:
     return [Notice(code="missing-filled", message=message)] if counts else []
 
 
-def unlabelled(encoder: Encoder, rows: int, kept: NDArray[np.intp]) -> Notice:
-    left_out = np.ones(rows, np.bool_)
-    left_out[kept] = False
+def unlabelled(encoder: Encoder, rows: int, labelled: int, first: int) -> Notice:
+    """`first` is the first row without a label, from 0."""
     why = "a missing value" if encoder.missing == "drop" else "no feature values"
     if encoder.cosine:
         why += ", or only zeros and so no direction"
     message = (
-        f"{rows - len(kept):,} of {rows:,} rows got a null label for having {why}. "
-        f"The first is row {left_out.argmax() + 1}."
+        f"{rows - labelled:,} of {rows:,} rows got a null label for having {why}. "
+        f"The first is row {first + 1}."
     )
     return Notice(code="rows-unlabelled", message=message)

@@ -33,17 +33,23 @@ _WIDEST_KEPT_MATRIX = 32
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Scaled:
+    """What the search needs."""
+
+    encoder: Encoder
     rows: Floats  # C-contiguous, finite and in the scaled space.
-    kept: NDArray[np.intp] | None  # The table's rows that `rows` holds, or None for all.
     weights: Values | None  # For `rows`.
-    classes: Categories | None  # For `rows`.
-    ids: pl.Series | None  # For the table's rows.
     start: Values | None  # `init_centroids` in the scaled space.
     fixed: Values | None  # `fixed_centroids` in the scaled space.
-    fixed_as_given: list[list[float]]
     sizes: Values | None  # `size_column`, for `rows`.
-    encoder: Encoder
+
+
+@dataclass(frozen=True)
+class Prepared(Scaled):
+    kept: NDArray[np.intp] | None  # The table's rows that `rows` holds, or None for all.
+    classes: Categories | None  # For `rows`.
+    ids: pl.Series | None  # For the table's rows.
+    fixed_as_given: list[list[float]]
     source: Source
     columns: list[ColumnReport]
     warnings: list[Notice]
@@ -57,7 +63,7 @@ class Prepared:
         return means
 
 
-class _Fitted(NamedTuple):
+class Fitted(NamedTuple):
     encoder: Encoder
     source: Source
     rows: Flags  # Which of the table's rows were fitted.
@@ -88,7 +94,9 @@ def prepare(
     sizes = _numbers(table, options.size_column) if options.size_column else None
     ids = table.cells(options.id_column) if options.id_column else None
     classes = _classes(table, options.label_column, arrays)
-    encoder, source, fitted, columns, warnings = _fit(table, plan, weights, limits, check, on_text)
+    encoder, source, fitted, columns, warnings = fit_encoder(
+        table, plan, weights, limits, check, on_text
+    )
     check_centroids(arrays, len(encoder.features), encoder.columns)
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
     overwrite = overwrite and len(table.names) > _WIDEST_KEPT_MATRIX
@@ -97,15 +105,15 @@ def prepare(
         _require_rows(fitted[kept])
         weights = None if weights is None else weights[kept]
         classes = classes and Categories(classes.codes[kept], classes.names)
-        warnings.append(notices.unlabelled(encoder, table.rows, kept))
+        warnings.append(notices.unlabelled(encoder, table.rows, len(kept), _first_gap(kept)))
     return Prepared(
         rows=rows,
         kept=kept,
         weights=weights,
         classes=classes,
         ids=ids,
-        start=_scaled(encoder, arrays, "init_centroids", weight),
-        fixed=_scaled(encoder, arrays, "fixed_centroids", weight),
+        start=scaled_centroids(encoder, arrays, "init_centroids", weight),
+        fixed=scaled_centroids(encoder, arrays, "fixed_centroids", weight),
         fixed_as_given=arrays.fixed_centroids or [],
         sizes=sizes if sizes is None or kept is None else sizes[kept],
         encoder=encoder,
@@ -120,8 +128,13 @@ def describe_columns(
 ) -> tuple[list[ColumnReport], list[Notice]]:
     """What a job would say about the columns, without making its matrix."""
     weights = _weights(table, plan.options.weight_column, arrays)
-    fitted = _fit(table, plan, weights, limits, lambda: None, on_text=None)
+    fitted = fit_encoder(table, plan, weights, limits, lambda: None, on_text=None)
     return fitted.columns, fitted.warnings
+
+
+def _first_gap(kept: NDArray[np.intp]) -> int:
+    """The first row that is not among these rising ones."""
+    return int(np.count_nonzero(kept == np.arange(len(kept))))
 
 
 def _numbers(table: Table, column: str) -> Values:
@@ -141,14 +154,14 @@ def _classes(table: Table, column: str | None, arrays: Arrays) -> Categories | N
     return table.categories(column) if column else None
 
 
-def _fit(
+def fit_encoder(
     table: Table,
     plan: ColumnPlan,
     weights: Values | None,
     limits: Limits,
     check: Callable[[], None],
     on_text: OnProgress | None,
-) -> _Fitted:
+) -> Fitted:
     """Without `on_text`, text is not embedded, and its encoder stays a draft."""
     options, drafts = plan.options, _completed(table, plan, limits, check)
     source = _read(table, drafts, plan.layout, check)
@@ -185,7 +198,7 @@ def _fit(
     )
     warnings = plan.warnings + notices.filled(filled)
     source = replace(source, steps=encoder.steps)
-    return _Fitted(encoder, source, rows, _reports(plan, inputs, filled), warnings)
+    return Fitted(encoder, source, rows, _reports(plan, inputs, filled), warnings)
 
 
 def _completed(
@@ -279,7 +292,7 @@ def _reports(plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]) -> l
     return [c.model_copy(update=updates[c.name]) if c.name in updates else c for c in plan.columns]
 
 
-def _scaled(encoder: Encoder, arrays: Arrays, option: str, weight: float) -> Values | None:
+def scaled_centroids(encoder: Encoder, arrays: Arrays, option: str, weight: float) -> Values | None:
     """The centroids that an option gives, in the scaled space."""
     if not (centroids := getattr(arrays, option)):
         return None

@@ -91,13 +91,17 @@ def check_centroids(arrays: Arrays, width: int, columns: list[str]) -> None:
             )
 
 
-def check_k(
-    rows: int, inputs: list[Column], options: Options, arrays: Arrays, limits: Limits
-) -> None:
+def check_k_limit(options: Options, limits: Limits) -> None:
     name, k = ("k_max", options.k_max or options.k_min) if options.k == "auto" else ("k", options.k)
     if k > limits.max_k:
         raise InvalidOption(f"`{name}` is {k:,}, above the limit of {limits.max_k:,}.")
-    if options.k == "auto":
+
+
+def check_k(
+    rows: int, inputs: list[Column], options: Options, arrays: Arrays, limits: Limits
+) -> None:
+    check_k_limit(options, limits)
+    if (k := options.k) == "auto":
         return
     if k - len(arrays.fixed_centroids or ()) > rows:
         raise InvalidData(f"k is {k:,}, but the data has only {rows:,} rows. Lower k.")

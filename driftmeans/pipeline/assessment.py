@@ -41,11 +41,17 @@ class Assessment:
 
 
 def assess(
-    found: Clustering, table: Table, prepared: Prepared, plan: JobPlan, control: JobControl
+    found: Clustering,
+    table: Table,
+    prepared: Prepared,
+    plan: JobPlan,
+    control: JobControl,
+    groups: ClusterGroups | None = None,
 ) -> Assessment:
+    """Where the table is only a sample, `groups` brings the sums of all rows."""
     fit, encoder = found.fit, prepared.encoder
     control.begin("stability")
-    groups = group_rows(
+    groups = groups or group_rows(
         prepared.rows,
         fit.labels,
         fit.squared,
@@ -56,7 +62,7 @@ def assess(
     stability = stabilities(
         groups,
         spherical=encoder.cosine,
-        control=_with_grace(control),
+        control=with_grace(control),
         constrained=_constraints(found, prepared),
     )
 
@@ -72,7 +78,7 @@ def assess(
             pinned=found.pinned,
             control=control,
         )
-    numbers, scoring = match.numbers if match else found.numbers, _with_grace(control)
+    numbers, scoring = match.numbers if match else found.numbers, with_grace(control)
     told = explain(
         groups,
         numbers=numbers,
@@ -102,7 +108,7 @@ def _constraints(found: Clustering, prepared: Prepared) -> Constrained | None:
     return Constrained(fixed, found.fit.limited if found.limits_bind else None, prepared.sizes)
 
 
-def _with_grace(control: Control) -> Control:
+def with_grace(control: Control) -> Control:
     lenient = copy.copy(control)
     grace = GRACE_SECONDS + GRACE_SHARE * control.time_limit
     lenient.time_limit = max(control.time_limit, time.monotonic() - control.started + grace)

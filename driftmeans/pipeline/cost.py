@@ -56,10 +56,15 @@ def memory_bytes(plan: JobPlan, summary: TableSummary, *, k: int, particles: int
     width = plan.columns.width
     in_place = summary.layout.is_matrix and width == len(summary.columns)
     row = _ROW_BYTES + width * (_CELL_BYTES + (0 if in_place else 8))
-    cluster = _CLUSTER_BYTES + width * max(_COORDINATE_BYTES, particles * SWARM_CELL_BYTES)
+    cluster = cluster_bytes(width, particles)
     if not plan.size_limits.is_empty:
         row, cluster = row + _LIMITED_ROW_BYTES, cluster + k * _LIMITED_PAIR_BYTES
     return _SAMPLE_BYTES + summary.rows * row + k * cluster
+
+
+def cluster_bytes(width: int, particles: int) -> int:
+    """What a job holds for each cluster, however many rows there are."""
+    return _CLUSTER_BYTES + width * max(_COORDINATE_BYTES, particles * SWARM_CELL_BYTES)
 
 
 def _choosing(rows: int, width: int, ks: range) -> float:

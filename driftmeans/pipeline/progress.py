@@ -9,7 +9,7 @@ from driftmeans.kernels.control import Control
 
 _TICK_SECONDS = 0.1
 # The steps that callers see under another name.
-_STAGES = {"stability": "scoring"}
+_STAGES = {"refining": "searching", "labelling": "scoring", "stability": "scoring"}
 
 
 class JobControl(Control):

@@ -9,7 +9,7 @@ import numpy as np
 from driftmeans.errors import InvalidData
 from driftmeans.explain import segments
 from driftmeans.explain.stability import stabilities
-from driftmeans.features.preparing import Prepared, prepare
+from driftmeans.features.preparing import Scaled, prepare
 from driftmeans.kernels.control import Control
 from driftmeans.limits import Limits
 from driftmeans.metrics.groups import group_rows
@@ -62,13 +62,13 @@ def cluster(
         control.started = time.monotonic()
     control.check()
     started = time.perf_counter()
-    found = _search(prepared, plan, control)
+    found = search_clusters(prepared, plan, control)
     fit_seconds = time.perf_counter() - started
     assessed = assess(found, table, prepared, plan, control)
     return conclude(found, assessed, prepared, plan, rows=table.rows, fit_seconds=fit_seconds)
 
 
-def _search(prepared: Prepared, plan: JobPlan, control: JobControl) -> Clustering:
+def search_clusters(prepared: Scaled, plan: JobPlan, control: JobControl) -> Clustering:
     warm = plan.warm_start and warm_start_from(plan.warm_start, prepared.encoder)
     try:
         return find_clusters(

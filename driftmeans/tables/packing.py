@@ -21,7 +21,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from driftmeans.limits import MIB
-from driftmeans.tables.schema import Cell, TableSummary
+from driftmeans.tables.schema import Cell, Layout, TableSummary
 from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
 
 # Gives bytes `start` to `stop`, or fewer if they end sooner.
@@ -79,11 +79,41 @@ def pack(table: Table) -> Iterator[bytes]:
         longest_text=_longest_text(originals),
     )
     head.types = _column_types(head, (numbers[rows] for rows in groups))
-    text = head.model_dump_json(exclude_defaults=True).encode()
-    yield len(text).to_bytes(_LENGTH_BYTES, "little") + text
+    yield _head_bytes(head)
     for rows in groups:
         yield numbers[rows].astype(head.dtype, copy=False).tobytes(head.order)
         yield _as_arrow(originals[rows]) if rows.start else first
+
+
+def pack_column(name: str, pieces: Callable[[], Iterable[pl.Series]]) -> Iterator[bytes]:
+    """Like `pack`, for one column that is too long to hold. Its pieces are gone through twice."""
+
+    def groups() -> Iterator[tuple[int, bytes]]:
+        for cells in pieces():
+            size = cells.estimated_size() + _CELL_BYTES * len(cells)
+            for part in cells.to_frame("0").iter_slices(int(len(cells) * _GROUP_BYTES // size) + 1):
+                yield len(part), _as_arrow(part)
+
+    sizes = [_Group(rows, len(content)) for rows, content in groups()]
+    rows, layout = sum(group.rows for group in sizes), Layout(names=[name])
+    head = _Head(
+        version=2,
+        summary=TableSummary(rows=rows, columns=[], layout=layout, notices=[]),
+        numeric=[],
+        dtype="<f8",
+        order="C",
+        originals=[name],
+        types={},
+        strays={},
+        groups=sizes,
+    )
+    yield _head_bytes(head)
+    yield from (content for _, content in groups())
+
+
+def _head_bytes(head: _Head) -> bytes:
+    text = head.model_dump_json(exclude_defaults=True).encode()
+    return len(text).to_bytes(_LENGTH_BYTES, "little") + text
 
 
 def unpack(chunks: Iterable[bytes]) -> Table:

@@ -85,12 +85,15 @@ def _read_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], reading:
         size += sum(map(_expanded_size, batch.columns))
         check_expanded(size, reading.limits)
         kept.append(batch)
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return assemble(*arrow_cells(pa.Table.from_batches(kept, schema), reading), reading, typed=True)
+
+
+def arrow_cells(table: pa.Table, reading: Reading) -> tuple[list[str], list[Cells]]:
+    """The names and the columns, as `assemble` takes them."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     reading.index = [name for name in index if isinstance(name, str)]
-    table = pa.Table.from_batches(kept, schema)
     named = list(_flatten(zip(table.column_names, table.columns, strict=True), reading))
-    columns = [_to_cells(column) for _, column in named]
-    return assemble([name for name, _ in named], columns, reading, typed=True)
+    return [name for name, _ in named], [_to_cells(column) for _, column in named]
 
 
 def _flatten(columns: Iterable[Named], reading: Reading) -> Iterator[Named]:

@@ -24,16 +24,24 @@ _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*')  # Excel reads and writes this f
 
 
 def read_delimited(text: Content, reading: Reading) -> Table:
+    top = find_top(text, reading)
+    return sheet_table(top.header, split_rows(text, top, reading), reading)
+
+
+def find_top(text: Content, reading: Reading) -> Top:
     head = _head_lines(text)
     _check_is_text(head)
     try:
-        top = _read_top(text, head, reading)
+        return _read_top(text, head, reading)
     except csv.Error as error:
         raise UnreadableFile(f"A quote at the top of the file is never closed: {error}.") from error
+
+
+def split_rows(text: Content, top: Top, reading: Reading) -> Body:
     body = read_fields(text, top, reading)
     _check_no_extra_numbers(body, top)
     _check_no_aligned_gaps(body, top)
-    return sheet_table(top.header, body, reading)
+    return body
 
 
 def _head_lines(text: Content) -> list[str]:

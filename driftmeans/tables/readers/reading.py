@@ -7,7 +7,7 @@ from typing import Any
 
 from driftmeans.errors import Notice
 from driftmeans.limits import Limits
-from driftmeans.options import ReaderOptions
+from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.tables.readers.columnar import read_arrow, read_parquet
 from driftmeans.tables.readers.content import Content, Source, load
 from driftmeans.tables.readers.context import Reading
@@ -22,6 +22,7 @@ from driftmeans.tables.schema import Layout
 from driftmeans.tables.table import Table
 
 _PASTED = re.compile(rb"((```|// ).*\n)+")  # A code fence or comments above the data.
+_LOCATION = re.compile(r"\w+://|/")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Upload:
 def read_body(
     source: Source, limits: Limits, *, charset: str | None = None
 ) -> dict[str, Any] | Upload:
-    """A JSON object with `data` or `dataset_id` is a request. Any other body is data.
+    """A JSON object with `data`, `dataset_id` or `source` is a request. All else is data.
 
     A long `data` is not parsed yet, and comes as an Upload too. The `encoding` option, which is
     not known until the body is read, wins over `charset`.
@@ -48,11 +49,23 @@ def read_body(
         return upload
     reading = Reading(ReaderOptions(), limits, charset=charset)
     document = _parse_json(upload.content, reading)
-    if not (isinstance(document, dict) and document.keys() & {"data", "dataset_id"}):
+    if not (isinstance(document, dict) and _is_request(document)):
         return Upload(upload.content, "json", charset, document, reading.notices)
     if isinstance(rows := document.get("data"), LongList):
         document["data"] = Upload(Content(b""), "json", document=rows)
     return document
+
+
+def _is_request(document: dict[str, Any]) -> bool:
+    """A table may have a column called `source` too, which then stands beside other columns."""
+    if document.keys() & {"data", "dataset_id"}:
+        return True
+    source = document.get("source")
+    first = source[0] if isinstance(source, list) and source else source
+    if not (isinstance(first, str) and _LOCATION.match(first)):
+        return False
+    others = document.keys() - Options.model_fields.keys() - Arrays.model_fields.keys()
+    return isinstance(source, str) or not any(isinstance(document[n], list) for n in others)
 
 
 def read_table(

@@ -35,22 +35,33 @@ class Body(NamedTuple):
 
 
 def sheet_table(header: list[str] | None, body: Body, reading: Reading) -> Table:
-    body = _without_blank_rows(header, body, reading)
+    body = filled_rows(header, body, reading)
     if not len(body.lines):
         raise InvalidData("The file has no rows of data.")
-    if header and not reading.by_version_1:
-        repeated = _repeated_headers(header, body)
-        body = _leave_out(repeated, body, "repeated-header", "the header again", reading)
+    return without_footer(header, body, reading)[1]
+
+
+def filled_rows(header: list[str] | None, body: Body, reading: Reading) -> Body:
+    """Without the rows that are blank or repeat the header, which may stand anywhere."""
+    body = _without_blank_rows(header, body, reading)
+    if not header or reading.by_version_1:
+        return body
+    repeated = _repeated_headers(header, body)
+    return _leave_out(repeated, body, "repeated-header", "the header again", reading)
+
+
+def without_footer(header: list[str] | None, body: Body, reading: Reading) -> tuple[Body, Table]:
+    """The rows that are neither notes nor totals, and their table."""
     notes = footnote_rows(body.columns, body.lines, reading)
     body = _leave_out(notes, body, "footer-rows", "notes below the table", reading)
     # Totals show in the numbers. If there are any, the columns are read again without them.
     trial = replace(reading, notices=list(reading.notices))
     table = assemble(header, body.columns, trial, lines=body.lines)
     if not (totals := total_rows(table, trial)).any():
-        return table
+        return body, table
     code = "footer-rows" if totals[totals.argmax() :].all() else "total-rows"
     body = _leave_out(totals, body, code, "totals of other rows", reading)
-    return assemble(header, body.columns, reading, lines=body.lines)
+    return body, assemble(header, body.columns, reading, lines=body.lines)
 
 
 def blank_rows(columns: list[pl.Series]) -> Mask:
