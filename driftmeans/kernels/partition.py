@@ -34,8 +34,6 @@ _MAX_CHUNKS = 32
 # Each chunk has totals for every cluster, which only pays with this many rows for each.
 _CHUNK_ROWS_PER_CLUSTER = 32
 
-pass_work = costs.full_pass
-
 
 class Partition(NamedTuple):
     k: int

@@ -78,6 +78,3 @@ def run_parallel(
 def _started(helpers: list[Future[None]]) -> list[Future[None]]:
     """A helper that has not started by now has nothing left to do, and is canceled."""
     return [helper for helper in helpers if not helper.cancel()]
-
-
-spread, available = run_parallel, available_cores
