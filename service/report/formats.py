@@ -1,8 +1,12 @@
 """How the pages write shares, counts and users' text."""
 
+import re
+
 from markupsafe import Markup
 
 from driftmeans.explain.wording import number, shorten
+
+_JOINED_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=_)")
 
 
 def figure(value: float | None, *, digits: int = 3) -> str:
@@ -25,3 +29,9 @@ def count(amount: int, noun: str) -> str:
 def text(value: object, length: int = 60) -> Markup:
     """A user's text, escaped, and isolated so that its direction cannot reorder ours."""
     return Markup("<bdi>{}</bdi>").format(shorten(str(value), length))
+
+
+def narrow_text(value: str, length: int) -> Markup:
+    """The same for a narrow column, where a line may break between the words of `NetRevenue`."""
+    words = _JOINED_WORDS.split(shorten(value, length))
+    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(words))

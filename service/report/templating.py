@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from driftmeans.service.report.colours import cluster_colour, heat_colour
 from driftmeans.service.report.findings import stability_in_words
-from driftmeans.service.report.formats import count, figure, percent, text
+from driftmeans.service.report.formats import count, figure, narrow_text, percent, text
 
 templates = Environment(
     loader=PackageLoader("driftmeans.service.report"),
@@ -19,6 +19,7 @@ templates.filters.update(
     percent=percent,
     amount=count,
     text=text,
+    narrow_text=narrow_text,
     colour=cluster_colour,
     heat=heat_colour,
     stability=stability_in_words,

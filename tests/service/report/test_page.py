@@ -137,6 +137,17 @@ def test_values_read_as_people_write_them(show):
     assert tab.inner_text("#columns tbody td:last-child") == "none"
 
 
+def test_joined_words_and_dates_are_not_broken_at_random(show):
+    rows = records(blobs([[0, 0], [9, 9], [0, 9], [9, 0], [20, 4]]), "NumDealsPurchases", "b")
+    for i, row in enumerate(rows):
+        row.update(customer_id=f"c{i}", joined=f"{2010 + i % 9}-03-{10 + i % 7}")
+    tab = show(run(rows, k=5))
+    assert "Num<wbr>Deals<wbr>Purchases" in tab.inner_html("#profile thead")
+    dates = tab.locator("#profile small span")
+    assert set(dates.evaluate_all("all => all.map(date => date.getClientRects().length)")) == {1}
+    assert "Typical customer_id: c" in tab.inner_text("#clusters")
+
+
 def test_the_page_says_which_clusters_not_to_rely_on(show):
     outcome = run(blobs([[0], [9], [20]], [50, 40, 30]), k=3)
     for cluster, stability in zip(outcome.report.clusters, (0.95, 0.4, 0.8), strict=True):
