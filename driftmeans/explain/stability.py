@@ -11,19 +11,22 @@ from driftmeans.explain.constrained_refits import Constrained
 from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import wrap
+from driftmeans.kernels.threads import run_parallel
 from driftmeans.metrics.groups import ClusterGroups, Floats, Indices
 from driftmeans.metrics.sampling import Drawn, draw
 from driftmeans.search.quick import quick_fit
+from driftmeans.search.sampling import draw_by_weight
 
 UNRELIABLE = 0.6
-# Refits go on from the fewest to the most while a cluster's standard error is above this.
+# Refits go on from the fewest to the most if a cluster's standard error is above this.
 FEWEST_REFITS, MOST_REFITS, STANDARD_ERROR = 5, 12, 0.04
-# Large data is refitted on a sample: a tenth of its rows, within these bounds.
-FEWEST_ROWS, MOST_ROWS, MOST_CELLS, ROWS_PER_CLUSTER = 800, 4_000, 100_000, 40
+# Large data is refitted on a sample within these bounds. Clusters vary more between small samples
+# than between the data's own resamples, so the sample is as large as time allows.
+FEWEST_ROWS, MOST_ROWS, MOST_CELLS, ROWS_PER_CLUSTER = 800, 10_000, 200_000, 40
 # More clusters than the first number are refitted in regions of up to the second, which keeps the
 # cost in proportion to k.
 MOST_AT_ONCE, REGION = 64, 32
-# The work of one refit, in passes over its rows.
+# The work of each stage of a refit, in passes over its rows.
 PASSES, REGION_PASSES = 40, 15
 
 
@@ -34,15 +37,15 @@ def stabilities(
     control: Control,
     constrained: Constrained | None = None,
 ) -> Floats:
-    """Each cluster's mean Jaccard overlap with its best match in refits from fresh starts.
+    """Each cluster's mean Jaccard overlap with its best match in refits on resamples.
 
     It is NaN for a cluster without weight, and for those that the time limit left no time for.
     """
     found = np.full(len(groups.centroids), np.nan)
     clusters = np.flatnonzero(groups.mass)
-    rows = min(max(len(groups.order) // 10, FEWEST_ROWS), MOST_ROWS)
-    rows = min(rows, max(MOST_CELLS // groups.rows.shape[1], FEWEST_ROWS // 2))
-    size = max(rows, ROWS_PER_CLUSTER * len(clusters))
+    # A refit within size limits costs too much for more than the fewest rows.
+    rows = 0 if constrained else min(MOST_ROWS, MOST_CELLS // groups.rows.shape[1])
+    size = max(rows, FEWEST_ROWS, ROWS_PER_CLUSTER * len(clusters))
     drawn = draw(groups, size=size, at_least=ROWS_PER_CLUSTER // 2)
     refitter = _Refitter(groups, drawn, spherical, constrained, ChunkRunner(control))
     done = 0
@@ -77,7 +80,7 @@ class _Refitter:
         constrained: Constrained | None,
         runner: ChunkRunner,
     ) -> None:
-        self._rows, self._drawn = groups.rows, drawn
+        self._groups, self._drawn = groups, drawn
         self._spherical, self._constrained, self._runner = spherical, constrained, runner
         self._rng = np.random.default_rng(0)
 
@@ -89,7 +92,7 @@ class _Refitter:
             return np.ones(1)
         spans = [np.arange(drawn.starts[c], drawn.starts[c + 1]) for c in clusters]
         places, labels = np.concatenate(spans), np.repeat(np.arange(k), list(map(len, spans)))
-        rows, copies = self._rows[drawn.index[places]], drawn.copies[places]
+        rows, copies = self._groups.rows[drawn.index[places]], drawn.copies[places]
         if constrained := self._constrained:
             sizes = 1 if constrained.sizes is None else constrained.sizes[drawn.index[places]]
             refit = partial(
@@ -111,20 +114,32 @@ class _Refitter:
             refits = small_refits.refit(rows, weights, k, self._rng)
             return np.asarray(_overlaps(labels, refits, copies, k).mean(axis=0))
 
-        data, overlaps = wrap(rows, spherical=self._spherical), np.empty((0, k))
+        data, centroids = wrap(rows, spherical=self._spherical), self._groups.centroids[clusters]
         weights.flags.writeable = False  # as `wrap` leaves them, or numba would compile anew
-        for count, resample in enumerate(weights, 1):
-            found = quick_fit(
-                data._replace(weights=resample),
-                k,
-                self._rng,
-                self._runner,
-                passes=passes,
-                relocations=k,
-            )
-            overlaps = np.vstack([overlaps, _overlaps(labels, found.labels[None], copies, k)])
-            if count >= FEWEST_REFITS and overlaps.var(axis=0).max() <= STANDARD_ERROR**2 * count:
-                break
+        to_beat = np.einsum("ij,j", weights, self._groups.squared[drawn.index[places]])
+        streams, refits = self._rng.spawn(most), np.empty((most, len(rows)), np.intp)
+
+        def refit_one(i: int) -> None:
+            resample = data._replace(weights=weights[i])
+            fit = partial(quick_fit, k=k, rng=streams[i], runner=self._runner, passes=passes)
+            if len(rows) > 2 * (few := max(FEWEST_ROWS, ROWS_PER_CLUSTER * k)):
+                start = fit(draw_by_weight(resample, few, streams[i]), relocations=k).centroids
+                found = fit(resample, relocations=0, start=start)
+            else:
+                found = fit(resample, relocations=k)
+            # A fit that suits the resample less well than the job's own centroids is stuck where
+            # the job's search would not be. That says nothing about the data, so it is replaced.
+            if found.inertia > to_beat[i]:
+                found = fit(resample, relocations=k, start=centroids)
+            refits[i] = found.labels
+
+        # On few rows, threads would only wait for each other.
+        threads = self._runner.control.threads if len(rows) > 2 * FEWEST_ROWS else 1
+        run_parallel(refit_one, FEWEST_REFITS, threads)
+        overlaps = _overlaps(labels, refits[:FEWEST_REFITS], copies, k)
+        if overlaps.var(axis=0).max() > STANDARD_ERROR**2 * FEWEST_REFITS:
+            run_parallel(lambda i: refit_one(FEWEST_REFITS + i), most - FEWEST_REFITS, threads)
+            overlaps = _overlaps(labels, refits, copies, k)
         return np.asarray(overlaps.mean(axis=0))
 
     def _resamples(self, hits: Floats, count: int) -> Indices:

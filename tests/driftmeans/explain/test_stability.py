@@ -51,3 +51,10 @@ def test_it_agrees_with_a_plain_bootstrap(kind, k, small_cells, monkeypatch):
 def test_heavy_rows_count_as_many():
     rows = [[0], [1], [10], [11]]
     assert stabilities(run(rows, k=2, weights=[50] * 4)).tolist() == [1, 1]
+
+
+def test_overlapping_clusters_that_many_rows_place_firmly_are_stable():
+    """A few hundred of these rows would not show the groups."""
+    outcome = run(blobs(2.6 * np.eye(12), 800), k=12, scale="none")
+    assert stabilities(outcome).min() >= 0.85
+    assert "unstable-clusters" not in codes(outcome)
