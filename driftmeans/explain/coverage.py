@@ -2,6 +2,11 @@
 
 Rows are taken in blocks of one cluster each. A rule that the block's extremes already rule out
 skips it, so with many clusters each rule looks at little more than its neighbours' rows.
+
+Invariant: no row of a block that a rule skips could have met it.
+
+`cells` is (columns, rows) and `copies` is (rows,). `blocks` is (blocks, 2): a cluster and a number
+of rows. `rules` is (k, MOST_CONDITIONS, 5).
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,9 @@
 """Quartiles and mean ranks of numeric columns by cluster, from one sort of each column.
 
-`values` is (columns, rows), with NaN for a blank. A row counts as `copies` rows, and quartiles are
-those that NumPy gives for rows repeated that often. Results are (k + 1, columns): the last entry
+Invariant: a row counts as `copies` rows, and quartiles are those that NumPy gives for rows repeated
+that often.
+
+`values` is (columns, rows), with NaN for a blank. Results are (k + 1, columns): the last entry
 stands for all rows together.
 """
 

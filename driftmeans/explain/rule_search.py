@@ -3,6 +3,8 @@
 A rule's score is its F1, less a little for each condition and for each digit of a threshold.
 Conditions are added greedily, and then each is chosen again given the others.
 
+Invariant: a condition is chosen only if it scores higher than leaving its slot empty.
+
 `bins` is (columns, rows). A rule is (MOST_CONDITIONS, 5): each condition's column, its operator,
 and either a threshold's index or up to three categories, filled up with NONE.
 """

@@ -2,6 +2,11 @@
 
 The search's own kernels take longer to set up than such a table takes to fit. This is textbook
 K-Means on weighted rows, from a few greedy K-Means++ starts, which is enough for a few clusters.
+
+Invariant: all random numbers come in `odds`, so the same arguments give the same labels.
+
+`columns` is (d, n), and `weights` and the labels are (refits, n). `odds` is
+(refits, starts, k, CANDIDATES).
 """
 
 import math

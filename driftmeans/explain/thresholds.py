@@ -1,6 +1,8 @@
 """Round numbers at which a rule may cut a column, and each cell's bin between them.
 
-A cell in bin b is above the first b thresholds of its column, and at most the others.
+Invariant: a cell in bin b is above the first b thresholds of its column, and at most the others.
+
+`column`, `order` and `bins` are (rows,). `thresholds` and `digits` have an entry for each cut.
 """
 
 import math

@@ -1,4 +1,10 @@
-"""Rows grouped by cluster, with the sums that every score and profile starts from."""
+"""Rows grouped by cluster, with the sums that every score and profile starts from.
+
+Invariant: `order` lists each row that has weight once, by cluster and then by position.
+
+`rows` is (n, d), and `labels`, `squared` and `copies` are (n,). Arrays by cluster are (k,), and
+those by cluster and feature are (k, d).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,10 @@
-"""A sample that draws from every cluster, however small."""
+"""A sample that draws from every cluster, however small.
+
+Invariant: the drawn rows of a cluster together stand for exactly that cluster's weight.
+
+`order` is (n,): the rows by cluster, which `starts` (k + 1,) divides. `copies` is (n,), or empty if
+every row counts once. `mass` and `quotas` are (k,), and `offsets` has an entry for each draw.
+"""
 
 from dataclasses import dataclass
 

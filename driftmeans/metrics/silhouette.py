@@ -1,4 +1,10 @@
-"""The silhouette: exact on small data, and from a sample of every cluster on large data."""
+"""The silhouette: exact on small data, and from a sample of every cluster on large data.
+
+Invariant: a cluster is passed over only if its lower bound shows that it is not the row's nearest.
+
+`rows` is (n, d) in cluster order, which `starts` (k + 1,) divides. `labels`, `hits` and `scores`
+are (n,), `means` is (k, d) and `slack` is (k,).
+"""
 
 import numpy as np
 

@@ -3,6 +3,11 @@
 Rows that share a cluster in every clustering form a cell. A row's distances are summed by cell,
 and each clustering adds up its own cells. Large data is sampled once for all clusterings, evenly
 through the cells, so that the error of sampling hardly touches their order.
+
+Invariant: the rows of a cell are consecutive, and `cell_ends` marks the last of each.
+
+`rows` is (n, d), and `copies`, `own` and `cell_ends` are (n,). `slots` and `scores` are
+(n, clusterings). `masses` has an entry for each cluster of each clustering.
 """
 
 import math

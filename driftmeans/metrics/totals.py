@@ -1,4 +1,10 @@
-"""The sums by cluster that the scores are made of, as a function of one chunk of rows."""
+"""The sums by cluster that the scores are made of, as a function of one chunk of rows.
+
+Invariant: the totals of two chunks add up to those of their rows together.
+
+`rows` is (n, d), `labels` (n,) and `centres` (k, d). `copies` is (n,), or empty if every row counts
+once. The sums are `by_cluster` (3, k) and `by_feature` (2, k, d).
+"""
 
 import operator
 from dataclasses import dataclass

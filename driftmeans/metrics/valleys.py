@@ -5,6 +5,11 @@ tells real groups from such slices is that the rows thin out between them. So ea
 linked to its nearest larger cluster, and the rows in a tube around the line between the two
 centroids are counted: at each end, and in between. One hump has no such valley in its density,
 whatever its tails and correlations.
+
+Invariant: positions along a link are scaled so that its two centroids lie at 0 and 1.
+
+`rows` is (n, d), and `index` picks the sample from it. `labels`, `copies` and `noise` have an entry
+for each sampled row. `means` is (k, d), and `sorted_columns` is (d, a few hundred rows).
 """
 
 import math

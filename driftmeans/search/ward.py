@@ -1,4 +1,9 @@
-"""Ward's method on weighted centroids: merge the pair that adds least to the inertia."""
+"""Ward's method on weighted centroids: merge the pair that adds least to the inertia.
+
+Invariant: a live centroid is the weighted mean of those merged into it, and has all their mass.
+
+`centroids` is (m, d), `masses` and `alive` are (m,), and `costs` is (m − k,).
+"""
 
 import math
 
