@@ -6,7 +6,7 @@ from driftmeans.pipeline import Checked
 from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
 from driftmeans.worker.store import Store
-from driftmeans.worker.store.queues import Size, size_for
+from driftmeans.worker.store.queues import Size, may_be_medium, size_for
 from driftmeans.worker.store.records import DatasetRecord
 
 # Any machine that can start a worker has this much for a job, so the workers need not be asked.
@@ -16,10 +16,10 @@ _CELL_BYTES = 16
 
 
 def choose_queue(
-    store: Store, data: Table | DatasetRecord, summary: TableSummary, checked: Checked
+    store: Store, owner: str, data: Table | DatasetRecord, summary: TableSummary, checked: Checked
 ) -> Size:
     """Raises TooLarge if no worker of that queue has the memory for the job."""
-    size = size_for(fit_seconds=checked.seconds, rows=summary.rows, columns=len(summary.columns))
+    size = _size(store, owner, checked.seconds, summary)
     table_bytes = _table_bytes(store, data)
     needed = table_bytes + checked.memory_bytes
     allowed: int | None = store.connection.settings.max_worker_bytes
@@ -33,6 +33,14 @@ def choose_queue(
             "columns, or raise DRIFTMEANS_MAX_WORKER_BYTES."
         )
     return size
+
+
+def _size(store: Store, owner: str, seconds: float, summary: TableSummary) -> Size:
+    """A job that may well be short, and would only wait in the large queue, is tried first."""
+    rows, columns = summary.rows, len(summary.columns)
+    size = size_for(fit_seconds=seconds, rows=rows, columns=columns)
+    is_doubtful = size == "large" and may_be_medium(fit_seconds=seconds, rows=rows, columns=columns)
+    return "medium" if is_doubtful and store.jobs.would_wait_for_others(owner) else size
 
 
 def _table_bytes(store: Store, data: Table | DatasetRecord) -> int:

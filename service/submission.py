@@ -109,7 +109,7 @@ def _check(context: RequestContext, intake: Intake[JobFields]) -> _Submission:
         reference=reference,
         warm_start=warm_start,
     )
-    queue = choose_queue(context.store, data, summary, checked)
+    queue = choose_queue(context.store, context.owner, data, summary, checked)
     request = JobRequest(options=options, arrays=arrays)
     return _Submission(request, data, summary, reference, warm_start, checked, queue)
 

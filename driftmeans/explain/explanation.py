@@ -25,6 +25,8 @@ from driftmeans.results.summary import Metrics
 from driftmeans.tables.table import Table
 
 NEAREST_ROWS = 3
+# Up to so many clusters, their features and nearest rows are listed even when the time is up.
+QUICKLY_LISTED = 1_000
 ROLES_WITH_COMMON_VALUES = ("text", "categorical")
 
 
@@ -79,6 +81,8 @@ def explain(
     # A place's third dimension means nothing to a reader, and nor does one of an embedding.
     features = set(encoder.features) - unreadable_features(table, prepared)
     contrast[:, [name not in features for name in encoder.dimensions]] = 0
+    is_brief = len(numbers) > QUICKLY_LISTED and control.expired
+    left_out = segments.left_out + (["distinguishing_features", "nearest_rows"] if is_brief else [])
 
     def profile(c: int) -> ClusterProfile:
         control.check()
@@ -95,9 +99,9 @@ def explain(
             mean_distance=groups.reaches[c],
             silhouette=by_cluster[c] if by_cluster is not None and groups.shares[c] else None,
             centroid=centroid,
-            distinguishing_features=traits(contrast[c], encoder.dimensions),
+            distinguishing_features=[] if is_brief else traits(contrast[c], encoder.dimensions),
             common_values={name: values[c] for name, values in common.items()},
-            nearest_rows=_near_rows(distances[c].nearest, groups, prepared),
+            nearest_rows=[] if is_brief else _near_rows(distances[c].nearest, groups, prepared),
             profile=segments.entries[c],
             rule=segments.rules[c],
             keywords=[keyword.text for keyword in segments.topics[c].keywords],
@@ -112,7 +116,7 @@ def explain(
         centroids=centroids[order].tolist(),
         confusion=confusion,
         picture=picture(groups, drawn, profiles, numbers=numbers, kept=prepared.kept),
-        left_out=segments.left_out,
+        left_out=left_out,
         outlier_distances=outlier_distances(ordered),
     )
 

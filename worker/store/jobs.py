@@ -112,6 +112,10 @@ class Jobs:
         self._connection.log.sync()
         return read_job(reply["job"])
 
+    def would_wait_for_others(self, owner: str) -> bool:
+        """Whether a large job would be this owner's only long one, and wait behind another's."""
+        return bool(self._connection.run("would_wait_for_others", owner=owner))
+
     def replay(self, owner: str, idempotency: Idempotency) -> JobRecord | None:
         """The job that this same request made before, if any."""
         if not (reply := self._connection.run("replay", **idempotency.fields(owner))):

@@ -25,6 +25,8 @@ _ESTIMATE_SECONDS: dict[Size, float] = {"small": 0.15, "medium": 6, "large": mat
 _RUN_SECONDS: dict[Size, float] = {"small": 0.75, "medium": 2.5, "large": math.inf}
 # With nobody waiting it may run this many times longer. That bounds the work that a move wastes.
 _RUN_FACTOR_WHEN_ALONE = 8
+# An estimate allows for the whole search, and on clear clusters that ends many times sooner.
+_MOST_OVERESTIMATE = 20
 
 # What loading, preparing and describing the table add to the fit.
 _CELL_SECONDS = 2e-8
@@ -51,6 +53,12 @@ class Behind(TypedDict):
 def size_for(*, fit_seconds: float, rows: int, columns: int) -> Size:
     seconds = fit_seconds + columns * (_COLUMN_SECONDS + rows * _CELL_SECONDS)
     return next(size for size in SIZES if seconds <= _ESTIMATE_SECONDS[size])
+
+
+def may_be_medium(*, fit_seconds: float, rows: int, columns: int) -> bool:
+    """Whether a job that is estimated as large could still end within the medium queue's time."""
+    is_loaded_soon = rows * columns * _CELL_SECONDS <= _RUN_SECONDS["medium"] / 2
+    return is_loaded_soon and fit_seconds <= _MOST_OVERESTIMATE * _ESTIMATE_SECONDS["medium"]
 
 
 def size_after(size: Size, *, run_seconds: float, behind: Behind) -> Size:

@@ -100,6 +100,14 @@ def test_scores_that_the_time_limit_leaves_out_are_null_and_named(monkeypatch):
     assert found.inertia == pytest.approx((outcome.distances**2).sum())
 
 
+def test_thousands_of_clusters_are_listed_briefly_when_the_time_is_up(monkeypatch):
+    monkeypatch.setattr("driftmeans.pipeline.assessment.GRACE_SECONDS", 0)
+    outcome = run(blobs([[0, 0]], 3_000), k=1_200, control=Control(time_limit=0))
+    assert "`distinguishing_features`, `nearest_rows`" in outcome.warnings[-1].message
+    assert not any(cluster.nearest_rows for cluster in outcome.report.clusters)
+    assert sum(cluster.size for cluster in outcome.report.clusters) == 3_000
+
+
 def test_threads_change_no_byte():
     rows = blobs(np.eye(4, 12) * 4, 5_000)
     outcomes = [run(rows, control=Control(threads=threads)) for threads in (1, 2, 8)]

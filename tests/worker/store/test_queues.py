@@ -35,6 +35,16 @@ def test_a_job_of_a_second_does_not_wait_behind_long_ones(service):
     assert statuses(service, paths) == ["running", "queued"]
 
 
+def test_a_job_that_ends_far_sooner_than_estimated_does_not_wait_either(service):
+    request = {"content": npy(blobs(200_000, 16, 5)), "params": {"k": 5, "effort": "thorough"}}
+    before = service.metrics()["job_run_seconds_count", "large"]
+    assert service.run(**request, **BOB)["status"] == "succeeded"
+    assert service.metrics()["job_run_seconds_count", "large"] == before + 1
+    path = start(service, long_job())
+    assert service.run(**request, **BOB)["status"] == "succeeded"
+    assert statuses(service, [path]) == ["running"]
+
+
 def test_an_owners_only_job_goes_ahead_of_anothers_backlog(service):
     paths = [start(service, long_job(1.5))] + [submit(service, long_job(1.5)) for _ in range(5)]
     assert service.run(**long_job(0.2), **BOB)["status"] == "succeeded"

@@ -18,6 +18,20 @@ local function queue_status(queue)
   return status
 end
 
+-- Whether the owner has no job in the medium or the large queue, and one that it put in the large
+-- queue would wait there.
+function reads.would_wait_for_others(a)
+  for _, queue in ipairs({'medium', 'large'}) do
+    if call('EXISTS', unfinished({queue = queue, owner = a.owner})) == 1 then return reply(false) end
+  end
+  for _, worker in ipairs(call('SMEMBERS', QUEUES.large.workers)) do
+    if call('HGET', worker, 'state') == 'idle' then
+      return reply(call('EXISTS', waiting('large')) == 1)
+    end
+  end
+  return reply(true)
+end
+
 function reads.status()
   local status = {
     running = call('ZCARD', LEASES), postponed = call('SCARD', POSTPONED), queues = {}, stats = {}
