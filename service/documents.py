@@ -78,6 +78,15 @@ class Job(BaseModel):
         return cls.model_validate(vars(record) | shown)
 
 
+class ShareRequest(BaseModel, extra="forbid"):
+    expires_in: int | None = Field(
+        None,
+        ge=1,
+        le=365 * 86_400,
+        description="Seconds until the link expires: a week by default. It never outlives the job.",
+    )
+
+
 class JobChanges(BaseModel, extra="forbid"):
     """Whatever is left out stays as it is."""
 

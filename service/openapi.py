@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from driftmeans.errors import ProblemDocument
 from driftmeans.model import Model
-from driftmeans.service.documents import JobChanges, ModelOfJob, ModelOfRevision
+from driftmeans.service.documents import JobChanges, ModelOfJob, ModelOfRevision, ShareRequest
 from driftmeans.service.errors import PROBLEM_JSON
 from driftmeans.service.intake.options import (
     DatasetFields,
@@ -90,6 +90,7 @@ def complete(document: Json, *, keyed: bool) -> None:
         ModelOfJob,
         ModelOfRevision,
         ProblemDocument,
+        ShareRequest,
     ]
     _, found = models_json_schema([(m, "validation") for m in models], ref_template=_REFERENCE)
     for operations in document["paths"].values():
@@ -165,9 +166,9 @@ def _data_request(model: type[BaseModel], *headers: Json, **examples: Json) -> J
     }
 
 
-def _json_request(schema: Json, example: Json) -> Json:
+def _json_request(schema: Json, example: Json, *, required: bool = True) -> Json:
     content = {"application/json": {"schema": schema, "example": example}}
-    return {"requestBody": {"required": True, "content": content}}
+    return {"requestBody": {"required": required, "content": content}}
 
 
 PREFER = _header("Prefer", "`wait=SECONDS` does the same as `wait`.")
@@ -187,6 +188,7 @@ PREDICT_REQUEST, MODEL_PREDICT_REQUEST = (
     for model in (_PredictRequest, _ModelPredictRequest)
 )
 JOB_CHANGES_REQUEST = _json_request(_reference(JobChanges), {"cluster_names": {"0": "Loyal"}})
+SHARE_REQUEST = _json_request(_reference(ShareRequest), {"expires_in": 86_400}, required=False)
 MODEL_REQUEST = _json_request(
     {"oneOf": [_reference(ModelOfJob), _reference(ModelOfRevision), _reference(Model)]},
     {"job_id": "the id of a job that has succeeded"},

@@ -61,7 +61,7 @@ def test_it_needs_a_key_by_default_and_survives_a_power_cut(tmp_path):
     with redis_container(tmp_path, port), container("api", tmp_path, port) as api:
         assert api.client.post("/v1/jobs", **long_job(0.2)).status_code == 401
         key = (tmp_path / "api-key").read_text().strip()
-        headers = {"Authorization": f"Bearer {key}"}
+        headers = {"Authorization": f"Bearer {key}", "Host": "api:8000"}  # as a neighbour calls
         path = api.client.post("/v1/jobs", **long_job(0.2), headers=headers).headers["location"]
         assert key not in api.log.read_text()
         assert "not safe" not in api.log.read_text()

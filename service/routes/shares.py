@@ -2,29 +2,28 @@
 
 import asyncio
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep, SharedDep
+from driftmeans.service.documents import ShareRequest
+from driftmeans.service.intake.json_body import read_json
+from driftmeans.service.intake.options import validate
 from driftmeans.service.pages.downloads import download_links
 from driftmeans.service.routes import report, results
 from driftmeans.service.routes.jobs import JobId
 from driftmeans.service.routes.queries import Strict
 from driftmeans.service.routes.succeeded import SucceededDep
+from driftmeans.worker.store.shares import Share
 
-_DAY = 86_400
+_WEEK = 7 * 86_400
 
 
-class ShareRequest(Strict):
-    expires_in: int | None = Field(
-        None,
-        ge=1,
-        le=365 * _DAY,
-        description="Seconds until the link expires: a week by default. It never outlives the job.",
-    )
+class ShareQuery(ShareRequest, Strict):
+    pass
 
 
 class ShareLink(BaseModel):
@@ -35,16 +34,22 @@ class ShareLink(BaseModel):
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], responses=openapi.problems(404))
 
 
-@router.post("/share", status_code=201, responses=openapi.problems(409, 507))
-def share_job(
-    context: ContextDep,
-    done: SucceededDep,
-    query: Annotated[ShareRequest, Query()],
-    body: Annotated[ShareRequest | None, Body()] = None,
+@router.post(
+    "/share",
+    status_code=201,
+    responses=openapi.problems(400, 409, 413, 415, 507),
+    openapi_extra=openapi.SHARE_REQUEST,
+)
+async def share_job(
+    context: ContextDep, done: SucceededDep, query: Annotated[ShareQuery, Query()]
 ) -> ShareLink:
     """Make a link that opens this job's page and downloads, all its rows included, with no key."""
-    seconds = (body and body.expires_in) or query.expires_in or 7 * _DAY
-    share = context.store.shares.create(context.owner, done.job.id, seconds=seconds)
+
+    def create(document: Any) -> Share:
+        seconds = validate(ShareRequest, document).expires_in or query.expires_in or _WEEK
+        return context.store.shares.create(context.owner, done.job.id, seconds=seconds)
+
+    share = await read_json(context, create, default=b"{}")
     url = context.request.url_for("show_shared_report", job_id=done.job.id, secret=share.secret)
     return ShareLink(url=str(url), expires_at=share.expires_at)
 

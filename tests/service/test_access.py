@@ -1,9 +1,6 @@
-from pathlib import Path
-
 import pytest
-import yaml
 
-from benchmarks.harness import OutsideRedis, Service
+from benchmarks.harness import Service
 from benchmarks.traffic import small_job
 
 ANNA, ROTATED, BARE = ({"Authorization": f"Bearer {key}"} for key in ("k-one", "k-two", "k-three"))
@@ -82,19 +79,3 @@ def test_no_key_or_cell_is_logged_and_no_key_is_stored(keyed):
 )
 def test_without_keys_a_foreign_page_is_refused(client, headers, status):
     assert client.get("/v1/jobs", headers=headers).status_code == status
-
-
-def test_the_compose_environment_lets_a_neighbour_call_the_api(tmp_path):
-    compose = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())
-    settings = {
-        # An unset `${NAME:-}` arrives as an empty string.
-        name.removeprefix("DRIFTMEANS_").lower(): "" if value.endswith(":-}") else value
-        for name, value in compose["services"]["api"]["environment"].items()
-    }
-    with (
-        OutsideRedis(tmp_path) as redis,
-        Service(tmp_path, role="api", settings=settings | {"redis_url": redis.url}) as api,
-    ):
-        for host, status in (("api:8000", 202), ("localhost:8000", 202), ("other:8000", 403)):
-            reply = api.client.post("/v1/jobs", headers={"Host": host}, **small_job())
-            assert reply.status_code == status

@@ -214,10 +214,12 @@ def test_predictions_warn_and_rank_the_nearest_clusters(api):
 
 def test_a_model_has_revisions_to_use_and_to_go_back_to(api):
     jobs = [api.cluster(ROWS, k=k) for k in (2, 3)]
-    model = [job.save("revised") for job in jobs][-1]
+    model = [job.save("revised-by-client") for job in jobs][-1]
     assert [entry["job_id"] for entry in model.revisions()] == [job.id for job in jobs]
     assert model.predict(ROWS).tolist() == jobs[1].labels.tolist()
-    assert api.model("revised", revision=1).predict(ROWS).tolist() == jobs[0].labels.tolist()
+    assert (
+        api.model("revised-by-client", revision=1).predict(ROWS).tolist() == jobs[0].labels.tolist()
+    )
     assert model.roll_back(1).predict(ROWS).tolist() == jobs[0].labels.tolist()
 
 

@@ -95,5 +95,9 @@ def test_what_cannot_be_shared_is_refused(service, client):
     client.delete(running)
     path = f"{customers_job(service, k=2)['links']['self']}/share"
     assert "expires_in" in client.post(path, json={"expires_in": 0}).json()["detail"]
+    # A body counts whatever its Content-Type, so that a short life is never dropped unseen.
+    assert "expires_in" in client.post(path, content='{"expires_in": 0}').json()["detail"]
+    assert "expires" in client.post(path, json={"expires": 60}).json()["detail"]
+    assert client.post(path, content=b"\xff").status_code == 422
     assert len({client.post(path).json()["url"] for _ in range(MOST_LINKS)}) == MOST_LINKS
     assert "Revoke them first" in client.post(path).json()["detail"]
