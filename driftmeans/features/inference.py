@@ -30,7 +30,9 @@ TEXT_KINDS: dict[type[Ordered | MultiSelect | Category], str] = {
 }
 _CLASS_NAMES = ("label", "class", "target")
 _CLUSTER = re.compile(
-    r"(k ?means )?clusters?( (id|no|number|labels?|name))?( \d+)?|k ?means( labels?)?"
+    r"((k ?means|km|gmm|h?dbscan|predicted|assigned) )?clusters?( (id|no|number|labels?|name))?"
+    r"( ?k? ?\d+)?|(k ?means|h?dbscan|hclust|leiden|louvain)( labels?| \d+)?|km labels?|qcl \d+"
+    r"|(聚类|簇|クラスター?|클러스터|군집|кластер) ?(结果|标签|类别|id|番号)?|conglomerado|grappe"
 )
 _SEGMENT = re.compile(r"segment( (name|label))?")
 

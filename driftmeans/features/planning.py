@@ -22,6 +22,9 @@ from driftmeans.tables import names
 from driftmeans.tables.echo import echoed_options
 from driftmeans.tables.schema import Column, Layout, TableSummary
 
+# Warnings that say why a column of numbers was read as text.
+_READ_AS_TEXT = ("list-cut-short", "list-lengths-differ", "mixed-column")
+
 
 @dataclass(frozen=True)
 class ColumnPlan:
@@ -56,7 +59,7 @@ def plan_columns(
     selection = _select(request, arrays)
     reports = _reports(summary, selection)
     if not selection.inputs:
-        raise _nothing_to_cluster(reports)
+        raise _nothing_to_cluster(reports, summary)
     layout = layout_for_model(request, selection.inherited)
     validation.check_columns(selection, request.by_name, options, layout)
     width = _checked_width(request, selection, arrays, limits)
@@ -222,10 +225,11 @@ def _best_id(identifiers: list[Column], summary: TableSummary) -> str | None:
     return max(identifiers, key=merit).name if identifiers else None
 
 
-def _nothing_to_cluster(reports: list[ColumnReport]) -> InvalidData:
+def _nothing_to_cluster(reports: list[ColumnReport], summary: TableSummary) -> InvalidData:
+    causes = "".join(f" {n.message}" for n in summary.notices if n.code in _READ_AS_TEXT)
     found = names.listed(f"{report.name!r} ({report.role})" for report in reports)
     return InvalidData(
         f"No column of numbers or categories is left to cluster on. The columns are {found}. "
         "Name the ones to use in `features`, `categorical` or `text`, or send `delimiter` if the "
-        "file was split wrongly."
+        f"file was split wrongly.{causes}"
     )

@@ -47,9 +47,14 @@ def _is_saved_index(column: Column, summary: TableSummary) -> bool:
 
 
 def _numbers_the_rows(column: Column, summary: TableSummary) -> bool:
-    """Whether a column counts 1, 2, 3, … under a name that says no more than that."""
-    if not counts_rows(column):
-        return False
+    """Whether a column counts 1, 2, 3, … under a name that says no more than that.
+
+    In a longer table it may start anywhere, and the rows may have been sorted since.
+    """
+    is_long = summary.rows >= _ENOUGH_TO_COUNT
     if names.names_a_counter(column.name):
-        return summary.rows >= 4
-    return column is summary.columns[0] and column.name == "x1" and summary.rows >= _ENOUGH_TO_COUNT
+        each_once = column.distinct == summary.rows == column.maximum - column.minimum + 1
+        return each_once if is_long else counts_rows(column) and summary.rows >= 4
+    # R calls a saved index X when it reads the file again.
+    is_unnamed = column is summary.columns[0] and column.name in ("x1", "X", "V1")
+    return is_long and is_unnamed and counts_rows(column) and "Y" not in summary.layout.names

@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmeans.tables.names import names_an_amount
 from driftmeans.tables.schema import Column
 
 Floats = NDArray[np.floating[Any]]
 
 _NINES = re.compile(r"-?9{2,}(\.(9+|25))?")
-_ROUND = re.compile(r"-([1-9]0{2,}|8{3,}|7{3,}|3276[78])")
+_ROUND = re.compile(r"-([1-9]0{2,}|777|888|([1-8])\2{3,}|3276[78])")
 _SMALL = re.compile(r"-[19]")  # Common codes, but as common as measurements.
 # Surveys code "refused", "don't know" and "not asked" with numbers just outside the answers.
 _LONG_CODES = (777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99998, 99999)
-_SURVEY_CODES = (77, 88, 97, 98, 99, *_LONG_CODES, -7, -8, -9, -66, -77, -88, -97, -98, -99, -999)
+_NEGATIVE_CODES = (-7, -8, -9, -66, -77, -88, -97, -98, -99, -999)
+_SURVEY_CODES = (77, 88, 97, 98, 99, *_LONG_CODES, *_NEGATIVE_CODES)
+_NEAR_CODES = (-1, -2, -3)  # These are codes only if the answers start at 1.
 _LONGEST_SCALE, _OLDEST_AGE = 12, 120
-_ENOUGH_ANSWERS = 8
+_ENOUGH_ANSWERS, _ENOUGH_FOR_NINE = 5, 16
 
 
 class _Candidate(NamedTuple):
@@ -29,6 +32,13 @@ class _Candidate(NamedTuple):
     times: int
     far: bool  # This column alone shows that it is no measurement.
     apart: bool  # Nothing else in the column comes near it.
+    remote: bool = False  # It is many times as far from the other values as they are spread.
+
+    def is_proof(self, name: str) -> bool:
+        """-500 may well be a refund, and 9999 a price, but -999 is neither."""
+        if names_an_amount(name) and not _NINES.fullmatch(f"{min(self.value, 0):.15g}"):
+            return self.remote and self.value < 0
+        return self.remote or (self.far and self.value < -9)
 
 
 def judge_codes(
@@ -48,7 +58,8 @@ def judge_codes(
     times = Counter[float]()
     for candidate in candidates:
         times[candidate.value] += candidate.times
-    proven = {c.value for c in candidates if c.far and c.value < -9 and times[c.value] > 1}
+    repeated = [candidate for candidate in candidates if times[candidate.value] > 1]
+    proven = {c.value for c in repeated if c.is_proof(columns[c.position].name)}
     codes = {c.position: [c.value] for c in candidates if c.value in proven}
     codes |= _survey_codes(numbers, columns)
     suspects = {
@@ -65,20 +76,23 @@ def _survey_codes(numbers: Floats, columns: list[Column]) -> dict[int, list[floa
         for position, column in enumerate(columns)
         if column.whole
         and (column.distinct or 0) <= _OLDEST_AGE + len(_SURVEY_CODES)
-        and not {column.minimum, column.maximum}.isdisjoint(_SURVEY_CODES)
+        and not {column.minimum, column.maximum}.isdisjoint(_SURVEY_CODES + _NEAR_CODES)
+        and not names_an_amount(column.name)
     ]
     found = {at: _outside_the_answers(numbers[:, at]) for at in ending_in_one}
     # 9 is near enough to a scale from 1 to 5 to be a count. It takes several such columns.
     nines = [
         at for at, column in enumerate(columns) if _has_nine_above_a_scale(numbers, at, column)
     ]
-    found |= {at: [9.0] for at in nines if len(nines) >= 3}
+    found |= {at: [9.0] for at in nines if len(nines) >= 2}
     return {position: codes for position, codes in found.items() if codes}
 
 
 def _outside_the_answers(values: Floats) -> list[float]:
     """The survey codes in a column whose other values are a short scale, or ages."""
-    is_code = np.isin(values, _SURVEY_CODES)
+    # A scale from -3 to 3 may leave out its 0 too, but reaches as far on each side.
+    skips_zero = not (values == 0).any() and {1, 2, 3, 4}.issubset(np.unique(values).tolist())
+    is_code = np.isin(values, _SURVEY_CODES + _NEAR_CODES * skips_zero)
     codes, answers = values[is_code], values[~is_code & ~np.isnan(values)]
     if len(answers) < _ENOUGH_ANSWERS or answers.min() < 0 or answers.min() == answers.max():
         return []
@@ -94,7 +108,7 @@ def _has_nine_above_a_scale(numbers: Floats, position: int, column: Column) -> b
     values = numbers[:, position]
     answers = values[values < 9]
     is_scale = 2 <= answers.max() <= 5 and len(np.unique(answers)) > answers.max() - column.minimum
-    return is_scale and len(answers) >= max(2 * _ENOUGH_ANSWERS, 3 * (values == 9).sum())
+    return is_scale and len(answers) >= max(_ENOUGH_FOR_NINE, 3 * (values == 9).sum())
 
 
 def _round_extremes(column: Column) -> list[float]:
@@ -128,4 +142,5 @@ def _weigh(position: int, values: Floats, value: float) -> _Candidate:
     if value < 0 <= low and not far:
         with np.errstate(over="ignore", invalid="ignore"):
             far = bool(_NINES.fullmatch(f"{value:.15g}") or (off_grid and distance >= rest.std()))
-    return _Candidate(position, value, times, far=far, apart=True)
+    remote = far and distance > 50 * (high - low)
+    return _Candidate(position, value, times, far=far, apart=True, remote=remote)

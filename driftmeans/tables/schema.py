@@ -13,47 +13,16 @@ Mark = Literal[".", ","]
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "?", "null", "NULL", "NaN", "nan", "\\N")
 # What statistical offices write for a value that is unknown or withheld. Some are also names.
 WITHHELD = (
-    *(
-        ":",
-        "...",
-        "…",
-        "/",
-        "x",
-        "X",
-        "*",
-        "**",
-        "***",
-        "****",
-        "*****",
-        "－",
-        "[x]",
-        "[c]",
-        "[z]",
-        "[u]",
-    ),
-    *(
-        "(X)",
-        "(NA)",
-        "(D)",
-        "(S)",
-        "(N)",
-        "s",
-        "n.d.",
-        "nd",
-        "ND",
-        "N/D",
-        "n.p.",
-        "np",
-        "k.A.",
-        "s/d",
-        "н/д",
-    ),
+    *(":", "...", "…", "/", "x", "X", "*", "**", "***", "****", "*****", "－"),
+    *("[x]", "[c]", "[z]", "[u]", "(X)", "(NA)", "(D)", "(S)", "(N)"),
+    *("s", "n.d.", "nd", "ND", "N/D", "n.p.", "np", "k.A.", "s/d", "н/д"),
 )
 # Missing among numbers, but possibly a value in a column of text.
 MISSING_NUMBERS = (
     *MISSING_WORDS,
     *("na", "n.a.", "N.A.", "N/a", "Null", "None", "-", "--", "–", "—", ".", ".."),
     *("#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV"),
+    *("#WERT!", "#ZAHL!", "#BEZUG!", "#VALEUR!", "#¡VALOR!", "#¡DIV/0!", "#VALOR!", "#N/D", "#Н/Д"),
     *WITHHELD,
 )
 

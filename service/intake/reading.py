@@ -97,7 +97,10 @@ def turn_to_read(shared: SharedState, body: Body) -> AbstractAsyncContextManager
 
 
 def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
-    content = read_body(body.source, context.settings, charset=body.charset) if body.source else {}
+    content: dict[str, Any] | Upload = {}
+    if body.source:
+        is_file = body.filename is not None
+        content = read_body(body.source, context.settings, charset=body.charset, is_file=is_file)
     given, data = (
         (content, content.pop("data", None)) if isinstance(content, dict) else ({}, content)
     )

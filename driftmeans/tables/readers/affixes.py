@@ -23,14 +23,14 @@ CURRENCY = (
     "|ZAR|SGD|HKD|IDR|AED"
 )
 # Statistical offices mark values as provisional, estimated and so on: 12 p, 12 (e), 12*, 12¹.
-FLAG = r" [bcdefnprsuz]{1,3}| ?[(\[][a-zA-Z]{1,3}[)\]]| ?[*†‡+¹²³⁴⁵]{1,3}| [EPR]"
+FLAG = r" [bcdefnprsuz]{1,3}| ?[(\[][a-zA-Z]{1,3}[)\]]| ?[*†‡+¹²³⁴⁵]{1,3}[⁾)]?| [EPR]"
 FLAGGED_GAP = rf"^(?::|\.\.\.?)\s?(?:[a-z]{{1,3}}|@[A-Z]|{FLAG})$"
 
 _DIGITS = rf"(?:[0-9](?:[0-9.,]|[{SPACES}][0-9])*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = "\1"  # Stands for the digits in an affix.
 _AFFIX = re.compile(
     rf"(?P<before>[-−–(]?)\+?\s*(?P<leading>{CURRENCY})?\s*(?P<inner>[-−(]?){_NUMBER}"
-    rf"(?P<tail>\s*(?:[^\W\d_]|°)\S{{0,11}}?)??\s*(?:(?P<trailing>{CURRENCY})\.?|(?P<percent>[%％]))?"
+    rf"(?P<tail>\s*(?:[^\W\d_]|[°‰×])\S{{0,11}}?)??\s*(?:(?P<trailing>{CURRENCY})\.?|(?P<percent>[%％]))?"
     rf"(?P<after>[-)]?)(?P<flag>{FLAG})?"
 )
 # The ends of a rating scale often carry words: "5 - Very happy", "Never (1)", "I love it!+5".
@@ -38,8 +38,21 @@ _SCALE_POINT = re.compile(
     rf"[-+]?{_NUMBER} ?[-–=:(] ?[^\W\d_][^\d]+"
     rf"|[^\d]{{3,}}(?:[!=:] ?| \()[-+]?{_NUMBER}\)?"
 )
-_FLAG_LETTERS = " [ds]|[bep]{0,2}[ep]|E"  # Flags that were taken for units, or lack their space.
+_FLAG_LETTERS = " [ds]|[bep]{0,2}[epr]|E"  # Flags that were taken for units, or lack their space.
 _FEET_AND_INCHES = r"""^([0-9])(?:['’′]| ?ft) ?([0-9]{1,2})(?:["”″]|''| ?in)?$"""
+# Other ways to write a number, each as a pattern for the whole cell and its plainer spelling.
+_RESPELLINGS = {
+    rf"^({CURRENCY}) *-$|^- *({CURRENCY})$": "${1}0${2}",  # How accounting formats show 0.
+    r"^[▲△] ?([0-9][0-9.,]*%?)$": "-${1}",  # The Japanese minus.
+    r"^(-?)% ?([0-9][0-9.,]*)$": "${1}${2}%",  # As in Turkish.
+    r"^(-?[0-9]*\.[0-9]+)[dD]([-+][0-9]+)$": "${1}e${2}",  # As Fortran writes it.
+    r"^([-−]?[0-9][0-9.,]*%?)(?:(?: ?\[(?:note )?[0-9]{1,3}\])+| [0-9]\))$": "${1}*",  # A footnote.
+    r"^([0-9]+)\+( [a-z]+)$": "${1}${2}+",
+    r"^([0-9][0-9.,]*) ?(?i:sq\.? ?(ft|m))\.?$": "${1} sq${2}",
+}
+RESPELLED = "|".join(_RESPELLINGS)
+_DEBIT, _CREDIT = r"^(.*[0-9]) ?(?:DR|Dr)$", r" ?(?:CR|Cr)$"
+_PER = r" ?(?:/ ?| per )[a-zA-Z]+$"
 _MOST_AFFIXES = 200
 _UNIT_OR_MAGNITUDE = ("m", " m", " mm", " K", " M", " B", " T")
 
@@ -95,6 +108,21 @@ def _respelled(text: pl.Series, reading: Reading) -> pl.Series:
     if reading.by_version_1:
         return text.str.replace(r"\s*°[CF]?$", "")  # It did not tell the two scales apart.
     text = text.str.replace(r"([0-9])[.,][-–]", "${1}")  # A price of 5,- has no cents.
+    for pattern, plainer in _RESPELLINGS.items() if text.str.contains(RESPELLED).any() else ():
+        text = text.str.replace(pattern, plainer)
+    if text.str.contains(_DEBIT).any():  # Without debits, Cr is a crore.
+        text = text.str.replace(_DEBIT, "-${1}").str.replace(_CREDIT, "")
+    if text.str.contains(f"(?:{CURRENCY}).*{_PER}").any() and _has_one_period(text):
+        text = text.str.replace(_PER, "")
+    return _in_inches(text)
+
+
+def _has_one_period(text: pl.Series) -> bool:
+    """Prices by the month and by the year are no one measure."""
+    return text.str.extract(_PER, 0).drop_nulls().n_unique() == 1
+
+
+def _in_inches(text: pl.Series) -> pl.Series:
     if not text.str.contains(_FEET_AND_INCHES).any():
         return text
     feet, inches = text.str.extract_groups(_FEET_AND_INCHES).struct.unnest().cast(pl.Int32)

@@ -47,7 +47,10 @@ def read_parquet(content: Content, reading: Reading) -> Table:
         text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
         delta = {chunk.path_in_schema for chunk in chunks if _DELTA.intersection(chunk.encodings)}
         file = pq.ParquetFile(
-            pa.BufferReader(content.data), metadata=metadata, read_dictionary=text - delta
+            pa.BufferReader(content.data),
+            metadata=metadata,
+            read_dictionary=text - delta,
+            coerce_int96_timestamp_unit="us",  # In nanoseconds, Spark's year 9999 would overflow.
         )
         batches = file.iter_batches(_batch_rows(metadata, chunks, reading))
         return _read_batches(file.schema_arrow, batches, reading)

@@ -66,6 +66,7 @@ class BothWays:
 
 # A point that cannot separate thousands: 0.125, 1234.567, 1.5 or 1.2345.
 _NO_THOUSANDS = r"^[-+]?(?:0[0-9]*|[0-9]{4,})?\.|\.(?:[0-9]{0,2}(?:[eE]|$)|[0-9]{4})"
+_NO_CENTS = "Rp|IDR|₫|Ft|HUF"  # Currencies whose amounts have no fractions.
 
 
 def choose_mark(
@@ -110,7 +111,9 @@ def _settle(
     if len(shown) == 1 and not doubtful:
         return min(shown)
     semicolons = reading.delimiter == ";"
-    if re.search("(?<!R)[$£]", cell.value) or ("." in cell.value and not semicolons):
+    if "." in cell.value and re.search(_NO_CENTS, cell.value):
+        return ","
+    if re.search("(?<!R)[$£].*,|£", cell.value) or ("." in cell.value and not semicolons):
         return "."
     if reading.delimiter in (",", None) or (some_bare and not semicolons):
         reading.note(

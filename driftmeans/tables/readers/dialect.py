@@ -2,16 +2,19 @@
 
 import csv
 import re
+from itertools import filterfalse
 from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmeans.errors import InvalidOption
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.numerals import looks_numeric
 
 _SCORED_ROWS, _SCORED_CELLS = 8, 30
+_NO_ROW = re.compile(r"\s*$|# |[-+]{3,}\s*$")  # Blank, a comment, or a line drawn across.
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{5}")
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
@@ -50,7 +53,7 @@ class _Fit(NamedTuple):
 
 
 def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialect:
-    lines = [line for line in head if line.strip() and not line.startswith("# ")]
+    lines = list(filterfalse(_NO_ROW.match, head))
     if asked is not None:
         return _asked_for(asked, lines)
     if _is_one_column(lines, reading):
@@ -60,6 +63,9 @@ def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialec
     }
     if _TAB in fits:
         _weigh_tabs(fits, lines)
+    if any(fit.agreement == 1 for dialect, fit in fits.items() if not dialect.field):
+        # Spaces must then do as well, however many numbers they find inside the cells.
+        fits = {way: fit for way, fit in fits.items() if fit.agreement == 1 or not way.field}
     best = max(fits, key=fits.__getitem__, default=_ONE_COLUMN)
     return _ONE_COLUMN if _is_one_text_column(lines, best) else best
 
@@ -120,7 +126,7 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     rows, _ = dialect.split(lines)
     widths = np.array(list(map(len, rows)))
     split = widths[widths > 1]
-    if not len(split) or (2 * len(split) < len(rows) and widths[-1] < 2):
+    if not _holds_a_table(widths):
         return None
     agreement = 1 - float(np.minimum(abs(widths - mode(split.tolist())), 2).mean()) / 2
     cells = [cell.strip() for row in _scored_rows(rows) for cell in row[:_SCORED_CELLS]]
@@ -132,10 +138,19 @@ def _fit(dialect: Dialect, lines: list[str]) -> _Fit | None:
     return _Fit(agreement == 1 and numbers > 0, score, agreement)
 
 
+def _holds_a_table(widths: NDArray[np.intp]) -> bool:
+    """Whether most lines split, or the last does, or a block of them between titles and notes."""
+    split = np.flatnonzero(widths > 1)
+    if not len(split):
+        return False
+    is_block = len(split) > 3 and len(set(widths[split[0] : split[-1] + 1])) == 1
+    return bool(2 * len(split) >= len(widths) or widths[-1] > 1 or is_block)
+
+
 def _may_be_aligned(cells: list[str], agreement: float, numbers: int) -> bool:
     """Any text has spaces, so they part columns only on good evidence."""
     after_quoted_field = any(cell.startswith((',"', ';"', '|"')) for cell in cells)
-    return agreement >= 0.6 and numbers > 0 and not after_quoted_field
+    return agreement >= 0.6 and numbers > 0 and not (after_quoted_field or "|" in cells)
 
 
 def _scored_rows(rows: list[list[str]]) -> list[list[str]]:

@@ -1,19 +1,23 @@
 """Lengths of time as numbers: 2:10:00 and 1h 30m in seconds, and 36:00 in its last field's unit."""
 
 import re
+from collections.abc import Collection
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from driftmeans.tables.names import words
+from driftmeans.tables.names import names_a_time, words
+
+Setting = Literal["dates", "race"] | None  # What a table's other columns are about.
 
 UNIT = "duration"
 DID_NOT_FINISH = ("DNF", "DNS", "DSQ", "DQ")
 
 _AMOUNT = r"[0-9]+(?:[.,][0-9]+)?"
 _CLOCK = (
-    r"^\+?(?P<minus>-)?(?:(?P<d>[0-9]+)(?: days?,? |\.))??(?:(?P<h>[0-9]+):)?(?P<m>[0-9]+):"
+    r"^\+?(?P<minus>-)?(?:(?P<d>[0-9]+)(?: days?,? |[-.]))??(?:(?P<h>[0-9]+):)?(?P<m>[0-9]+):"
     r"(?P<s>[0-5][0-9](?:[.,][0-9]+)?)$"
 )
 _PARTS = (
@@ -28,20 +32,32 @@ _TIME_OF_DAY = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?$
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _DURATION_NAME = re.compile(
     r"(?:^| )(dur\w*|\w*dauer|elapsed|length|lap|pace|split|finish|chip|net|total|spent|runtime|avg"
-    r"|average|wait\w*|handle|talk|worked|hours|delay|длительность)( |$)|时长|用时|所要"
+    r"|average|wait\w*|handle|talk|worked|hours|delay|длительность)( |$)|时长|用时|所要|タイム|成绩"
 )
 _CLOCK_NAME = re.compile(
     r"(?:^| )(start\w*|begin\w*|ende?|arriv\w*|depart\w*|open\w*|clos\w*|clock|at|in|out|of day"
     r"|hour|uhrzeit|heure|hora|ora|sunrise|sunset|wake\w*|bedtime|timestamp)( |$)|時刻|时刻"
 )
+_RACE_NAME = re.compile(
+    r"\b(runner|athlete|swimmer|rider|racer|finisher|competitor|bib|race|marathon|laufer|coureur)"
+)
+
+
+def setting_of(names: Collection[str]) -> Setting:
+    if _RACE_NAME.search(" ".join(map(words, names))):
+        return "race"
+    return "dates" if any(map(names_a_time, names)) else None
 
 
 def _respelled(text: pl.Series) -> pl.Series:
-    """2h30 and 2:30 h as 2h30m."""
+    """2h30 and 2:30 h as 2h30m, and 2h10'30" as 2h10m30s."""
+    text = text.str.replace(
+        r"""^([0-9]+h)([0-5][0-9])['’]([0-5][0-9])(?:"|'')?$""", "${1}${2}m${3}s"
+    )
     return text.str.replace(r"^([0-9]+)(?:h([0-5][0-9])|:([0-5][0-9]) ?h)$", "${1}h${2}${3}m")
 
 
-def holds_durations(name: str, text: pl.Series, *, beside_dates: bool) -> bool:
+def holds_durations(name: str, text: pl.Series, setting: Setting) -> bool:
     """Whether most cells are lengths of time. Like 2:10:00, they may look like times of day."""
     text, most = _respelled(text), text.count() / 2
     if text.str.contains(_CLOCK).sum() <= most:
@@ -52,7 +68,8 @@ def holds_durations(name: str, text: pl.Series, *, beside_dates: bool) -> bool:
         return True
     # Times of day spread over the day, and usually stand beside a date.
     all_short = clocks.str.contains("^0?[0-6]:").all()
-    return all_short and not beside_dates and not _CLOCK_NAME.search(words(name))
+    is_likely = setting == "race" or (all_short and setting != "dates")
+    return is_likely and not _CLOCK_NAME.search(words(name))
 
 
 def parse_durations(text: pl.Series) -> NDArray[np.float64]:

@@ -13,6 +13,7 @@ from driftmeans.tables.names import positional_names
 from driftmeans.tables.readers.content import Content
 from driftmeans.tables.readers.context import Reading, check_expanded
 from driftmeans.tables.readers.dialect import Dialect
+from driftmeans.tables.readers.footnotes import NOTE_ROWS
 from driftmeans.tables.readers.quoting import is_regular, made_regular, rows_of
 from driftmeans.tables.readers.sheet import Body, blank_rows
 from driftmeans.tables.schema import Mark
@@ -75,7 +76,9 @@ def _read_typed(text: Content, top: Top, width: int, reading: Reading) -> pl.Dat
     The first rows suggest the types. If any later cell does not fit them, this returns None.
     """
     columns = list(zip_longest(range(width), *top.sample[:_TYPED_ROWS], fillvalue=""))
-    gap = next(filter(set().union(*columns).__contains__, reading.missing_numbers), "")
+    # In aligned columns a null shows that a row is short, so there a marker must not become one.
+    markers = () if top.dialect.field else reading.missing_numbers
+    gap = next(filter(set().union(*columns).__contains__, markers), "")
     cells = ["".join(f"{c}\n" for c in column[1:] if c not in ("", gap)) for column in columns]
     has_commas = _CLEAR_FRACTION[","].search("".join(cells))
     mark: Mark = reading.options.decimal or ("," if has_commas else ".")
@@ -83,10 +86,16 @@ def _read_typed(text: Content, top: Top, width: int, reading: Reading) -> pl.Dat
     if set(types) == {pl.String}:
         return None
     frame = _read(text, top, types, gap=gap, decimal_comma=mark == ",")
-    if frame is None or (gap and blank_rows(frame.get_columns()).any()):
-        return None  # A row of NA would pass for a blank one.
+    if frame is None or (gap and _hides_markers(frame)):
+        return None
     reading.shown_marks |= {mark} if pl.Float64 in types else set()
     return frame
+
+
+def _hides_markers(frame: pl.DataFrame) -> bool:
+    """Whether a row of NA could now pass for a blank one, or for a note below the table."""
+    last = frame.tail(NOTE_ROWS).select(pl.exclude(pl.String))
+    return bool(blank_rows(frame.get_columns()).any() or blank_rows(last.get_columns()).any())
 
 
 def _suggest_types(

@@ -20,14 +20,17 @@ from driftmeans.tables.readers.grid import (
     shape,
 )
 
-_MOST_ROWS = 200
+NOTE_ROWS = 200  # Notes are looked for in this many rows at the end.
 _NOTE = (
-    r"(?i)[*†‡©¹²³※#]|_{3}|-{3}|={3}|\(?[0-9a-z]\) |\[\w+( \d+)?\] |\(?\d+ rows?\b|n ?= ?\d"
-    r"|[^:]{2,40}[:：]( |$)|(provisional|preliminary|all (figures|values|amounts))\b"
-    r"|(sources?|(foot)?notes?|quellen?|fuente|fonte|bron|источник|примечани[ея]|copyright)\b"
+    r"(?i)[*†‡©¹²³※#\x1a]|_{3}|\+?-{3}|={3}|\(?[0-9a-z]\) |\[\w+( \d+)?\] |\(?\d+ rows?\b|n ?= ?\d"
+    r"|[^:]{2,40}(: |:$|：)|(provisional|preliminary|all (figures|values|amounts))\b"
+    r"|\S{1,3} = |(\.\.+|[-–]) \w|https?://|\(.+ .+\)$|.{8,}。$|(printed|created)( on| at|$)"
+    r"|(sources?|(foot)?notes?|quellen?|fuente|fonte|bron|источник|примечани[ея])($|\W\D)"
+    r"|(copyright|confidential)\b|(?-i:[a-z] [A-Z].*\.$)"
     r"|(data (from|extracted)|last updated?|generated|exported|downloaded|end of)\b"
     r"|(资料|数据)?来源|資料|出典|出所|注[\d：:）)]|자료|출처"
 )
+_SOURCE = ("Source", "Sources", "Quelle", "Fuente", "Fonte", "Bron")
 
 
 class _Row(NamedTuple):
@@ -49,7 +52,8 @@ class _Sheet:
 
     def row(self, row: int) -> _Row:
         cells = ["" if cell is None else str(cell).strip() for cell in self._frame.row(row)]
-        after_gap = row > 0 and self._lines[row] > self._lines[row - 1] + 1
+        height = 1 + sum(str(cell).count("\n") for cell in self._frame.row(row - 1))
+        after_gap = row > 0 and self._lines[row] > self._lines[row - 1] + height
         return _Row(cells, shape(cells, self._reading), bool(after_gap))
 
     @cached_property
@@ -62,7 +66,8 @@ class _Sheet:
     def may_be_a_note(self, row: _Row) -> bool:
         is_caption = len(row.cells[0]) > 1 and row.cells[0].endswith(":")  # As in "Rows:,3".
         is_sparse = filled(row.shape) <= max(2, self.width // 2)
-        return is_sparse and (is_caption or not self.has_numbers(row))
+        is_source = row.cells[0].rstrip(":") in _SOURCE and row.shape[1:2] == WORD
+        return is_source or (is_sparse and (is_caption or not self.has_numbers(row)))
 
     def has_numbers(self, row: _Row) -> bool:
         return not {NUMBER, MISSING}.isdisjoint(map(row.shape.__getitem__, self.numeric))
@@ -76,7 +81,7 @@ def footnote_rows(
 ) -> NDArray[np.bool_]:
     """A last row that only lacks its values is still a row. It takes a sign to make it a note."""
     sheet, rows = _Sheet(columns[:JUDGED_COLUMNS], lines, reading), len(lines)
-    upwards = map(sheet.row, range(rows - 1, max(0, rows - _MOST_ROWS), -1))
+    upwards = map(sheet.row, range(rows - 1, max(0, rows - NOTE_ROWS), -1))
     tail = list(takewhile(sheet.may_be_a_note, upwards))
     if tail and (reading.by_version_1 or not sheet.has_numbers(sheet.row(rows - len(tail) - 1))):
         # With no numbers to go by, a note is one cell in the first of several columns.
@@ -113,5 +118,9 @@ def _stands_out(row: _Row, sheet: _Sheet, data_rows: int) -> bool:
     if filled(row.shape) > 1 or not sheet.numeric:
         return False
     longest = above.str.count_matches(r"\S+").fill_null(0).to_numpy().max()
-    enough = 1 if column and column in sheet.numeric else max(3, longest)
-    return bool(len(row.text.split()) >= longest + enough)
+    words = row.text.split()
+    if column and column in sheet.numeric:
+        return bool(len(words) > longest)
+    # A long name, such as Saint Vincent and the Grenadines, is mostly in capitalised words.
+    is_name = 2 * sum(word[0].isupper() for word in words) > len(words) and words[-1][-1] != "."
+    return bool(len(words) >= longest + max(2, longest)) and not is_name

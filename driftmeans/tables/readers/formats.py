@@ -9,7 +9,7 @@ from driftmeans.errors import InvalidData, UnreadableFile
 
 Format = Literal["npy", "parquet", "arrow", "excel", "json", "text"]
 
-START_BYTES = 2**14
+START_BYTES = 2**17  # An ARFF file may open with pages of comments.
 _READ: dict[Format, bytes] = {
     "npy": rb"\x93NUMPY",
     "parquet": rb"PAR1\x15",
@@ -49,6 +49,8 @@ _FOREIGN_BINARY = {
 }
 _FOREIGN_TEXT = {
     "HTML or XML": rb"(?i)\s*<(!doctype|html|\?xml|table|head|body|meta|div|style|!--)",
+    "XML": rb"\s*<[a-zA-Z][\w:.-]*( [^<>]*)?>\s*<[a-zA-Z]",
+    "a Jupyter notebook": rb'\s*\{\s*"cells":\s*\[\s*\{[^[]*?"cell_type"',
     "a saved web page (MHTML)": rb"MIME-Version: ",
     "an RTF document": rb"\{\\rtf",
     "in Weka's ARFF format": rb"(?i)(\s*+%[^\n]*+)*+\s*@relation\s",

@@ -79,15 +79,20 @@ class Grid:
         return bool(years_in(self.rows[row])) and not any(map(years_in, last))
 
     def numbers_items(self, row: int) -> bool:
-        """Whether a row numbers the items below the group titles above it: 1, 2, 3, 1, 2, 3."""
+        """Whether a row numbers the items below the group titles above it.
+
+        It counts 1, 2, 3, 1, 2, or has the same numbers under each title: 20, 40, 20, 40.
+        """
         above = self.shapes[row - 1] if row else ""
         if WORD not in above[1:]:
             return False
+        titles = above[1:].count(WORD)
         untitled = list(zip(above, self.shapes[row], strict=True))[1:].count((BLANK, NUMBER))
         numbers = list(filter(looks_numeric, self.rows[row]))
         steps = pairwise(["0", *numbers])
         counts = "2" in numbers and all(now in ("1", str(int(before) + 1)) for before, now in steps)
-        return untitled >= 2 and counts
+        group = list(dict.fromkeys(numbers))
+        return untitled >= 2 and (counts or (titles > 1 and numbers == group * titles))
 
 
 def _usual(counts: list[int]) -> int:

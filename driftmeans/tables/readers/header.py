@@ -65,15 +65,23 @@ def _known_header(grid: Grid, reading: Reading) -> _Top | None:
 def _guess_top(grid: Grid, reading: Reading) -> _Top:
     """A header is words above columns of numbers, or else numbers that can only be names."""
     if not grid.numeric:
-        return _Top(grid.full[0], reading.trained.header)
+        # A saved index has no name, which leaves the header of two columns half blank.
+        top = grid.full[0]
+        is_half_named = top > 0 and grid.shapes[top - 1].rstrip() == BLANK + WORD
+        return _Top(top - (is_half_named and grid.width == 2), reading.trained.header)
     headers, starts = _candidate_rows(grid)
     if headers:
         return _Top(_best_header(grid, headers), True)
-    may_have_names = reading.trained.header and not reading.by_version_1
-    for row in starts if may_have_names else ():
+    first = min(starts or grid.full)
+    if not reading.trained.header or reading.by_version_1:
+        return _Top(first, False)
+    for row in starts:
         if _numbers_are_names(grid, row, reading):
             return _Top(row, True)
-    return _Top(min(starts or grid.full), False)
+    for row in range(max(0, first - 1), first + 1) if reading.options.header is not False else ():
+        if _names_some_columns(grid, row):
+            return _Top(row, True)
+    return _Top(first, False)
 
 
 def _candidate_rows(grid: Grid) -> tuple[list[int], list[int]]:
@@ -100,6 +108,15 @@ def _names_the_numbers(grid: Grid, kinds: str) -> bool:
     return words > kinds.count(NUMBER) and 2 * (words + blank_index) > len(kinds)
 
 
+def _names_some_columns(grid: Grid, row: int) -> bool:
+    """Whether a row of words right above the data is a header that leaves some names out."""
+    kinds, below = grid.shapes[row], "".join(grid.shapes[row + 1 : row + 2])
+    if set(kinds) != {WORD, BLANK} or NUMBER not in below:
+        return False
+    above_index = kinds[0] == BLANK and grid.rows[row + 1][0] in ("0", "1")  # As pandas and R save.
+    return above_index or (filled(kinds) > 1 and WORD in grid.kinds_above_numbers(row))
+
+
 def _best_header(grid: Grid, headers: list[int]) -> int:
     # A blank row ends the titles, unless every other row is blank.
     is_used = [*map(any, grid.rows), False, False]
@@ -122,8 +139,25 @@ def _numbers_are_names(grid: Grid, row: int, reading: Reading) -> bool:
         return False
     if grid.holds_years(row):
         return _years_are_names(cells, below, reading)
-    wavelengths = len(below) > 1 and _rises(cells) and not any(map(_rises, below))
-    return wavelengths or grid.numbers_items(row) or _positions_are_names(cells, below)
+    return (
+        _is_an_axis(cells, below) or grid.numbers_items(row) or _positions_are_names(cells, below)
+    )
+
+
+def _is_an_axis(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row's numbers rise as wavelengths or hours do, and as those below it do not."""
+    if len(below) < 2:
+        return False
+    if _rises(cells):
+        return not any(map(_rises, below))
+    corner, *steps = cells
+    if not corner:  # As in a cross table.
+        return _rises(steps, fewest=3) and all(row[0] for row in below)
+    # A few equal steps could be data, so they need a label in front and other values below them.
+    recur = set(steps) & set().union(*below)
+    is_labelled = len(steps) >= 4 and not looks_numeric(corner) and 2 * len(recur) < len(steps)
+    is_regular = all(map(str.isdecimal, steps)) and _counts(cells) and not any(map(_counts, below))
+    return is_regular and (is_labelled or len(steps) >= 7)
 
 
 def _years_are_names(cells: list[str], below: list[list[str]], reading: Reading) -> bool:
@@ -152,10 +186,10 @@ def _positions_are_names(cells: list[str], below: list[list[str]]) -> bool:
     return above_index or above_fractions or (len(numbers) >= 4 and not any(map(_counts, below)))
 
 
-def _rises(cells: list[str]) -> bool:
+def _rises(cells: list[str], fewest: int = 10) -> bool:
     """Whether a row has more numbers in rising order than chance would give."""
     values = list(map(float, filter(re.compile(r"[0-9]+(\.[0-9]+)?").fullmatch, cells)))
-    return len(values) >= 10 and values == sorted(set(values))
+    return len(values) >= fewest and values == sorted(set(values))
 
 
 def _counts(cells: list[str]) -> bool:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, takewhile
+from itertools import accumulate, filterfalse, takewhile, zip_longest
 
+from driftmeans.tables.names import words
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.grid import BLANK, NUMBER, WORD, Grid, filled, years_in
 
@@ -21,8 +22,17 @@ _PLACEHOLDERS = ("Response", "Open-Ended Response")
 _METADATA = re.compile(
     r'\{"ImportId".*|(?i:u?int(eger|\d*)|float\d*|double|real|numeric|number|continuous|<dbl>)'
 )
+# The codes for types in the files of Orange and of the US Geological Survey.
+_TYPE_CODE = re.compile(r"[cdst]|continuous|discrete|string|class|meta|ignore|[0-9]{1,2}[dns]")
+# What statistical offices write in the corner, when the next row names the first column.
+_TIME_CORNER = re.compile(r"(?i)time( period)?|years?|période|jahr|periodo")
 _QUESTION = re.compile(r".{8,}[?？]( - .*)?", re.DOTALL)
-_LIKE_A_VALUE = re.compile(r"\W{0,3}[0-9][0-9.,:]*\s?\S{0,4}")  # Such as 12kg, <5 or 2:10:00.
+_NO_LABEL = re.compile(r"(?i)|(units?|einheit|unité|unidad|单位|単位|단위):?")
+# Such as 12kg, <5, 2:10:00 or the reason why there is no value. `1000 t` is a unit.
+_LIKE_A_VALUE = re.compile(
+    r"(?!1[ ,]?000 )\W{0,3}[0-9][0-9.,:]*\s?\S{0,4}"
+    r"|(?i:tb[acd]|pending|unknown|missing|absent|error|failed|refused|skipped|not \w+|dn[fs])"
+)
 
 
 def header_rows(grid: Grid, found: int, reading: Reading) -> range:
@@ -45,7 +55,7 @@ def column_names(rows: Sequence[Row], reading: Reading) -> list[str]:
     stripped = [list(map(str.strip, row)) for row in rows]
     levels = stripped[:1]
     for row in stripped[1:]:
-        if not _holds_units(row) and _tells_apart(levels, row):
+        if not (_holds_units(row) or _is_a_rule(row)) and _tells_apart(levels, row):
             levels.append(row)
     names = _join(levels)
     if all(map(_holds_units, stripped[1:])):
@@ -60,22 +70,39 @@ def column_names(rows: Sequence[Row], reading: Reading) -> list[str]:
 
 
 def _holds_no_data(grid: Grid, row: int) -> bool:
-    return NUMBER not in grid.shapes[row] or _numbers_are_labels(grid, row)
+    has_labels = _numbers_are_labels(grid, row) or _numbers_the_columns(grid, row)
+    return NUMBER not in grid.shapes[row] or has_labels
+
+
+def _numbers_the_columns(grid: Grid, row: int) -> bool:
+    """Whether a row is (1), (2), (3), as in printed tables, or 1, 2, 3 even above text."""
+    cells = list(filter(None, grid.rows[row]))
+    numbers = list(map(str, range(1, max(3, len(cells)) + 1)))
+    above_text = all(kinds[0] == WORD for kinds in grid.shapes[row + 1 :])
+    return cells == [f"({number})" for number in numbers] or (cells == numbers and above_text)
 
 
 def _numbers_are_labels(grid: Grid, row: int) -> bool:
-    return grid.holds_years(row) or grid.numbers_items(row) or _PLACEHOLDERS[1] in grid.rows[row]
+    years = years_in(grid.rows[row]) * grid.holds_years(row)
+    # Two years that lie far apart, after a name, are more likely the first row of data.
+    are_values = len(years) == 2 and abs(years[0] - years[1]) > 10 and bool(grid.rows[row][0])
+    has_items = grid.numbers_items(row) or _PLACEHOLDERS[1] in grid.rows[row]
+    return has_items or (bool(years) and not are_values)
 
 
 def _extends(grid: Grid, found: int, row: int) -> bool:
     """Whether a row below the header, which holds no data, shows that it is part of the header."""
     return (
         _gives_units(grid, row)
-        or _is_from_a_survey(grid.rows[row])
+        or _numbers_the_columns(grid, row)
+        or (_is_from_a_survey(grid.rows[row]) and not _is_from_a_survey(grid.rows[-1]))
+        or _restates_names(grid, found, row)
+        or _gives_types(grid, row)
         or _describes_numbers(grid, row)
         or _lacks_a_label(grid, row)
         or _is_a_rule(grid.rows[row])
         or _names_items(grid, found, row)
+        or _names_the_index(grid, found, row)
     )
 
 
@@ -107,34 +134,60 @@ def _is_from_a_survey(cells: Row) -> bool:
     return has_placeholder or imported or 2 * questions > max(2, len(cells))
 
 
+def _restates_names(grid: Grid, found: int, row: int) -> bool:
+    """Whether a row spells out a name that no later row does, as Response ID under ResponseId."""
+    later = set().union(*grid.rows[row + 1 :])
+    pairs = zip(grid.rows[found], grid.rows[row], strict=False)
+    return any(
+        words(a) == words(b) for a, b in pairs if " " in b and " " not in a and b not in later
+    )
+
+
+def _gives_types(grid: Grid, row: int) -> bool:
+    cells = list(filter(None, grid.rows[row]))
+    later = set().union(*grid.rows[row + 1 :])
+    is_new = bool(grid.numeric and cells) and later.isdisjoint(cells)
+    return is_new and all(map(_TYPE_CODE.fullmatch, cells))
+
+
+def _words_above_numbers(grid: Grid, row: int) -> list[str]:
+    return [grid.rows[row][at] for at in grid.numeric if grid.shapes[row][at] == WORD]
+
+
 def _describes_numbers(grid: Grid, row: int) -> bool:
     """Whether the columns of numbers have words here that cannot be stray values."""
-    cells = [grid.rows[row][at] for at in grid.numeric if grid.shapes[row][at] == WORD]
-    words = {cell for cell in cells if not _LIKE_A_VALUE.fullmatch(cell)}
+    cells = _words_above_numbers(grid, row)
+    texts = set(filterfalse(_LIKE_A_VALUE.fullmatch, cells))
     later = set().union(*grid.rows[row + _MOST_ROWS :])
-    differ = len(words - later) > 1 or any(map(_QUESTION.fullmatch, words))
-    known = bool(words) and (all(map(_METADATA.fullmatch, words)) or _holds_units(cells))
+    differ = len(texts - later) > 1 or any(map(_QUESTION.fullmatch, texts))
+    known = bool(texts) and (all(map(_METADATA.fullmatch, texts)) or _holds_units(cells))
     return 2 * len(cells) > len(grid.numeric) and (differ or known)
 
 
 def _lacks_a_label(grid: Grid, row: int) -> bool:
-    """Whether a row has words above numbers, and is blank where the rows below have names."""
+    """Whether a row has words above numbers, and no name where the rows below have one."""
     labels = {kinds[0] for kinds in grid.shapes[row + _MOST_ROWS :] or grid.shapes[-1:]}
-    words = [grid.rows[row][at] for at in grid.numeric if grid.shapes[row][at] == WORD]
-    is_blank = grid.shapes[row][0] == BLANK and NUMBER not in grid.shapes[row]
-    return is_blank and WORD in labels and not all(map(_LIKE_A_VALUE.fullmatch, words))
+    cells = _words_above_numbers(grid, row)
+    has_none = _NO_LABEL.fullmatch("".join(grid.rows[row][:1])) and NUMBER not in grid.shapes[row]
+    return bool(has_none) and WORD in labels and not all(map(_LIKE_A_VALUE.fullmatch, cells))
 
 
 def _names_items(grid: Grid, found: int, row: int) -> bool:
-    """Whether a row has what the header lacks: years or items for its groups, or the index name."""
+    """Whether a row has the years or the items that the header's groups lack."""
     names, cells = grid.rows[found], grid.rows[row]
-    if _numbers_are_labels(grid, row):
-        return _tells_apart([names[1:]], cells[1:])
-    if any(cells[1:]):
-        return (
-            not cells[0] and filled(grid.shapes[row]) > 1 and _tells_apart([names[1:]], cells[1:])
-        )
-    return any(cells) and not names[0] and row > found + 1  # As pandas writes its index name.
+    has_items = grid.shapes[row][0] == BLANK and filled(grid.shapes[row]) > 1
+    return (has_items or _numbers_are_labels(grid, row)) and _tells_apart([names[1:]], cells[1:])
+
+
+def _names_the_index(grid: Grid, found: int, row: int) -> bool:
+    """Whether a row only names the first column, as pandas and Eurostat write below the rest."""
+    if grid.shapes[row].rstrip() != WORD:
+        return False
+    corner, *names = grid.rows[found]
+    if row > found + 1:
+        return not corner or set(grid.kinds_above_numbers(row - 1)) == {WORD}
+    repeats = len(set(filter(None, names))) < len(list(filter(None, names)))
+    return (repeats and not corner) or bool(years_in(names) and _TIME_CORNER.fullmatch(corner))
 
 
 def _titles_groups(grid: Grid, row: int, last: int) -> bool:
@@ -150,7 +203,7 @@ def _tells_apart(levels: list[list[str]], cells: Row) -> bool:
     """Whether a row has text where the names so far are blank or repeated."""
     names = _join(levels)
     counts = Counter(names)
-    pairs = zip(names, cells, strict=False)
+    pairs = zip_longest(names, cells, fillvalue="")
     return any(cell for name, cell in pairs if not name or counts[name] > 1)
 
 

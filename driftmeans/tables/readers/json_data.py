@@ -1,7 +1,6 @@
 """Parsed JSON as a table (a list of objects) or a matrix (a list of lists)."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from typing import Any
@@ -9,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftmeans.errors import InvalidData
-from driftmeans.options import Arrays, Options
-from driftmeans.tables.names import listed
+from driftmeans.tables.names import free_name
 from driftmeans.tables.readers.assembly import assemble, matrix_table
 from driftmeans.tables.readers.context import Reading
 from driftmeans.tables.readers.dialect import is_sentence
@@ -22,18 +20,19 @@ from driftmeans.tables.readers.json_columns import (
     join,
     kinds_of,
 )
+from driftmeans.tables.readers.json_objects import rows_in
 from driftmeans.tables.readers.json_text import LongList
+from driftmeans.tables.readers.numerals import looks_numeric
 from driftmeans.tables.readers.vectors import Cells
+from driftmeans.tables.schema import MISSING_WORDS
 from driftmeans.tables.table import Table
 
 Batches = Iterator[tuple[int, list[Any]]]  # Rows, and how many came before them.
 
-_OPTIONS = {*Options.model_fields, *Arrays.model_fields, "job_id"}
-
 
 def table_from_json(data: Any, reading: Reading) -> Table:
     if isinstance(data, dict):
-        data = _unwrap(data, reading)
+        data = rows_in(data, reading)
     if not isinstance(data, list | LongList):
         raise InvalidData("`data` must be a list of rows, each a list or an object.")
     batches = filter(None, data.batches() if isinstance(data, LongList) else [data])
@@ -44,7 +43,18 @@ def table_from_json(data: Any, reading: Reading) -> Table:
     if _holds_texts(first, reading):
         rows = ([[text] for text in texts] for texts in chain([first], batches))
         return _from_lists(_numbered(rows, list), reading)
+    if _starts_with_names(first):
+        return _from_lists(_numbered(chain([first[1:]], batches), list), reading, header=first[0])
     return _from_lists(_numbered(chain([first], batches), list), reading)
+
+
+def _starts_with_names(rows: list[Any]) -> bool:
+    """Whether the first list is a header, as from Google Sheets: words alone, above some number."""
+    if len(rows) < 2 or kinds_of(rows[:2]) != {list} or len(rows[0]) != len(rows[1]):
+        return False
+    all_words = all(isinstance(name, str) and name[:1].isalpha() for name in rows[0])
+    numbers = [name for name, cell in zip(*rows[:2], strict=True) if looks_numeric(str(cell))]
+    return all_words and any(name not in MISSING_WORDS for name in numbers)
 
 
 def _holds_texts(cells: list[Any], reading: Reading) -> bool:
@@ -67,52 +77,7 @@ def _numbered(batches: Iterable[list[Any]], kind: type) -> Batches:
         done += len(rows)
 
 
-def _unwrap(data: dict[str, Any], reading: Reading) -> Any:
-    """The rows in an object: its columns, a list of rows under some key, or itself."""
-    kinds = set(map(type, data.values()))
-    if kinds == {dict}:
-        return _from_pandas(data)
-    if not kinds <= {list, LongList}:
-        if data.keys() & reading.trained.sent_names:
-            return [data]
-        _check_no_options(data)
-    lists = [value for value in data.values() if isinstance(value, list | LongList)]
-    if len(lists) == 1 and _holds_rows(lists[0]):
-        return lists[0]
-    return _from_columns(data) if kinds == {list} else [data]
-
-
-def _check_no_options(data: dict[str, Any]) -> None:
-    if data.keys() & _OPTIONS:
-        raise InvalidData(
-            f"The JSON object has the keys {listed(map(repr, data))}. Options need `data` or "
-            "`dataset_id` beside them, in a request's body and not in an uploaded file."
-        )
-
-
-def _holds_rows(values: list[Any] | LongList) -> bool:
-    return isinstance(values, LongList) or bool(kinds_of(values[:1]) & {dict, list})
-
-
-def _from_columns(data: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    if len(set(map(len, data.values()))) > 1:
-        raise InvalidData("The JSON object's lists must be of one length to be read as columns.")
-    return [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
-
-
-def _from_pandas(data: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
-    """What DataFrame.to_json writes: cells by column and index, or by index and column."""
-    inner = next(iter(data.values()))
-    if all(map(str.isdecimal, data)) and not all(map(str.isdecimal, inner)):
-        return list(data.values())
-    rows: dict[str, dict[str, Any]] = defaultdict(dict)
-    for name, cells in data.items():
-        for index, value in cells.items():
-            rows[index][name] = value
-    return list(rows.values())
-
-
-def _from_lists(batches: Batches, reading: Reading) -> Table:
+def _from_lists(batches: Batches, reading: Reading, header: list[str] | None = None) -> Table:
     blocks: list[Any] = []
     for done, rows in batches:
         width = len(blocks[0][0] if blocks else rows[0])
@@ -124,19 +89,21 @@ def _from_lists(batches: Batches, reading: Reading) -> Table:
         reading.check_shape(done + len(rows), width)
         matrix = as_matrix(rows)
         blocks.append(rows if matrix is None else matrix)
-    if list not in map(type, blocks):
+    if header is None and list not in map(type, blocks):
         return matrix_table(np.concatenate(blocks), reading)
     parts = (
         b.T if isinstance(b, np.ndarray) else map(as_column, zip(*b, strict=True)) for b in blocks
     )
     columns = list(map(join, zip(*parts, strict=True)))
-    return assemble(None, columns, reading, is_matrix=True, typed=True)
+    return assemble(header, columns, reading, is_matrix=header is None, typed=True)
 
 
 def _from_records(batches: Batches, reading: Reading) -> Table:
     parts: dict[str, list[Cells]] = {}
     for done, rows in batches:
-        columns = dict(_flat_columns(rows, "", done, reading))
+        columns: dict[str, Cells] = {}
+        for name, cells in _flat_columns(rows, "", done, reading):
+            columns[free_name(name, columns)] = cells  # A key may be `a.b`, beside b within a.
         reading.check_shape(done + len(rows), len(parts | columns))
         for name in parts | columns:
             earlier = parts.setdefault(name, [np.full(done, np.nan)] * bool(done))

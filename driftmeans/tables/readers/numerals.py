@@ -10,12 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from driftmeans.tables.categories import present_text
-from driftmeans.tables.names import listed, may_name_an_id, names_a_time
+from driftmeans.tables.names import listed, may_name_an_id
 from driftmeans.tables.readers import durations
 from driftmeans.tables.readers.affixes import (
     CURRENCY,
     FLAG,
     FLAGGED_GAP,
+    RESPELLED,
     SPACES,
     Bare,
     strip_affixes,
@@ -39,7 +40,7 @@ NUMERAL = (
     rf"(?:[eE][-+]?[0-9]+)?(?:\s*(?:{CURRENCY})\.?|\s*%|\s*°[CF]?)?[-)]?(?:{FLAG})?"
     r"|[-+]?(?i:inf|infinity)"
 )
-_NUMERAL = re.compile(NUMERAL)
+_NUMERAL = re.compile(rf"{NUMERAL}|[0-9][0-9.,]{{2,}}[prE]")  # Some offices leave out the space.
 # Full-width, Arabic, Persian and Devanagari digits, and the signs that go with them.
 _ASCII = {chr(ord(zero) + digit): str(digit) for zero in "０٠۰०" for digit in range(10)}
 _ASCII |= dict(zip("．，－＋٫٬", ".,-+.,", strict=True))
@@ -50,9 +51,11 @@ _MAY_BE_A_NUMBER = (
     rf"^\s*(?:[-+−–(]?\s*(?:(?:{CURRENCY})\.?\s*)?[-−(]?(?:PT?)?[.,]?[0-9][0-9.,:{SPACES}]*"
     r"(?:[eE][-+]?[0-9]+)?(?:[^0-9]{0,16}|m[23]| ?ft ?[0-9]+ ?in"
     r"|(?i: ?[dhm][a-z]*[, ]*T?[0-9].{0,30}))"
-    rf"|{_OTHER_NUMBER})\s*$"
+    rf"|{_OTHER_NUMBER})\s*$|{RESPELLED}"
 )
 _TICKED_BOXES = r"^[0-9]{1,2}(?:, ?[0-9]{1,2})*$"
+# Columns of these hold no numbers, though some cells look like one: ticked boxes, IP addresses.
+_NUMBERED_TEXT = r"^[0-9]{1,2}(?:(?:[;|] ?| )[0-9]{1,2})*$|^[0-9]{1,3}(?:\.[0-9]{1,3}){3}$"
 _FEW_WORDS = 10
 _REMARKS = {
     "flags-dropped": "Flags after numbers were dropped, and the numbers kept: {}.",
@@ -98,12 +101,12 @@ def read_numerals(
     `spellings` holds each column's distinct cells. `trained_units` names the columns that were
     numeric in training. They are numeric now too, however many words they hold.
     """
-    beside_dates = any(map(names_a_time, columns))
+    setting = durations.setting_of(columns)
     candidates = {
         name: found
         for name, cells in columns.items()
         if (name in trained_units or _may_hold_numbers(spellings[name], reading))
-        and (found := _candidate(name, cells, trained_units, beside_dates, reading))
+        and (found := _candidate(name, cells, trained_units, setting, reading))
         and (name in trained_units or _is_numeric(name, found, reading))
     }
     candidates = _without_ticked_boxes(candidates, trained_units, reading)
@@ -122,7 +125,7 @@ def _candidate(
     name: str,
     cells: pl.Series,
     trained_units: dict[str, str | None],
-    beside_dates: bool,
+    setting: durations.Setting,
     reading: Reading,
 ) -> _Candidate:
     """Every cell has a say, so a column is read the same wherever its odd cells stand."""
@@ -131,8 +134,7 @@ def _candidate(
     text = _in_ascii_digits(_present(cells, reading))
     unit = trained_units.get(name)
     if unit == durations.UNIT or (
-        name not in trained_units
-        and durations.holds_durations(name, text, beside_dates=beside_dates)
+        name not in trained_units and durations.holds_durations(name, text, setting)
     ):
         text = text.set(text.is_in(durations.DID_NOT_FINISH), None)
         values = np.fmax(durations.parse_durations(text), BothWays.of(text).point)
@@ -179,6 +181,8 @@ def _is_numeric(name: str, column: _Candidate, reading: Reading) -> bool:
     words, is_number = int(is_word.sum()), ~np.isnan(values)
     if may_name_an_id(name):
         return not words and not np.any(column.bare.has_tail)
+    if words and _holds_codes(column.text):
+        return False
     if is_number.sum() >= 9 * words:
         return True
     numbers = values[is_number & ~np.asarray(column.bare.has_tail)]
@@ -193,6 +197,11 @@ def _is_numeric(name: str, column: _Candidate, reading: Reading) -> bool:
             "read as text, not as numbers.",
         )
     return False
+
+
+def _holds_codes(text: pl.Series) -> bool:
+    """Among codes such as 01001, one such as 2A004 is no mistake."""
+    return text.str.contains(_NUMBERED_TEXT).all() or text.str.contains("^0[0-9]{3,}$").any()
 
 
 def _shown_marks(candidates: dict[str, _Candidate], reading: Reading) -> set[Mark]:

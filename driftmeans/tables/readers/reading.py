@@ -37,7 +37,7 @@ class Upload:
 
 
 def read_body(
-    source: Source, limits: Limits, *, charset: str | None = None
+    source: Source, limits: Limits, *, charset: str | None = None, is_file: bool = False
 ) -> dict[str, Any] | Upload:
     """A JSON object with `data`, `dataset_id` or `source` is a request. All else is data.
 
@@ -49,22 +49,25 @@ def read_body(
         return upload
     reading = Reading(ReaderOptions(), limits, charset=charset)
     document = _parse_json(upload.content, reading)
-    if not (isinstance(document, dict) and _is_request(document)):
+    if not (isinstance(document, dict) and _is_request(document, is_file)):
         return Upload(upload.content, "json", charset, document, reading.notices)
     if isinstance(rows := document.get("data"), LongList):
         document["data"] = Upload(Content(b""), "json", document=rows)
     return document
 
 
-def _is_request(document: dict[str, Any]) -> bool:
-    """A table may have a column called `source` too, which then stands beside other columns."""
+def _is_request(document: dict[str, Any], is_file: bool) -> bool:
+    """A table may have a column called `source` too, which then stands beside other columns.
+
+    A form's file may be a web API's reply, whose `data` stands beside keys that are no options.
+    """
+    others = document.keys() - Options.model_fields.keys() - Arrays.model_fields.keys()
     if document.keys() & {"data", "dataset_id"}:
-        return True
+        return not (is_file and others - {"data", "dataset_id", "wait", "dry_run", "top"})
     source = document.get("source")
     first = source[0] if isinstance(source, list) and source else source
     if not (isinstance(first, str) and _LOCATION.match(first)):
         return False
-    others = document.keys() - Options.model_fields.keys() - Arrays.model_fields.keys()
     return isinstance(source, str) or not any(isinstance(document[n], list) for n in others)
 
 

@@ -3,6 +3,7 @@
 Every row that is left out, unless it is blank, is named in a warning.
 """
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -101,7 +102,9 @@ def _repeated_headers(header: list[str], body: Body) -> Mask:
     for name, cells in named:
         if not same.any():
             break
-        same &= cells.eq_missing(name).to_numpy()
+        # Under group titles, `Sales 2023` is repeated as 2023.
+        endings = [name[space.end() :] for space in re.finditer("^| ", name)]
+        same &= cells.is_in(endings).fill_null(False).to_numpy()
     return same
 
 

@@ -40,5 +40,7 @@ def _na_is_a_place(name: str, cells: pl.Series) -> bool:
     is_na = cells == "NA"
     if not is_na.any() or is_na.all():
         return False
+    if cells.is_in(("Europe", "Asia")).any():
+        return not cells.str.contains(r"(?i)^(n(orth|\.)? ?)?americas?$").any()
     of_places = bool(_PLACE_NAME.search(words(name))) or cells.is_in(_REGIONS).any()
     return of_places and cells.str.contains(r"^[A-Z]{2,6}\s*$").all()

@@ -18,14 +18,16 @@ _LABEL_COLUMNS, _SUMMED_COLUMNS = 3, 24
 _LARGE = 20  # A smaller sum may match by chance.
 _NESTED_TOTALS = 40  # A subtotal may cover this many smaller ones.
 _SUMS = (
-    "(grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|sub-?totale?|totaux|totalt|totali"
+    "(grand )?totals?|sum|summe|gesamt|totale|suma|итого|sub-?totale?|totaux|totalt|totali"
     "|(zwischen|gesamt)summe|insgesamt|zusammen|(gesamt)?ergebnis|ensemble|somme|soma|summa|i alt"
     "|yhteensä|razem|ogółem|celkem|összesen|toplam|jumlah|всего|итог|σύνολο|المجموع|all|overall"
+    "|(eind|sub)?totaal|result"
 )
-_UNSPACED_SUMS = "[合总總小][计計]|総[計数]|总数|汇总|全[国國]|[합총소]계|전국"
-_AVERAGES = "average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|média|平均"
-_NAMES_A_TOTAL = rf"(?i)(?:^|[ (_-])(?:{_SUMS})(?:$|[ :)*_.-])|{_UNSPACED_SUMS}"
-_ONLY_TOTAL = re.compile(rf"(?i)({_SUMS}|{_UNSPACED_SUMS}|{_AVERAGES}|計|계)\W*")
+_UNSPACED_SUMS = "[合总總小][计計]|総[計数]|总数|汇总|集計|全[国國]|[합총소]계|요약|전국| [計계]$"
+_AVERAGES = "(grand |overall )?(average|mean|avg)|mittelwert|durchschnitt|moyenne|promedio"
+_AVERAGES += "|média|平均"
+_NAMES_A_TOTAL = rf"(?i)(?:^|[ (_-])(?:{_SUMS})(?:$|[ :)*_.-])|{_UNSPACED_SUMS}|^\*+$"
+_ONLY_TOTAL = re.compile(rf"(?i)({_SUMS}|{_UNSPACED_SUMS}|{_AVERAGES}|計|계)(\W*|: .*)")
 _STATISTIC = re.compile(r"(?i)(min(imum)?|max(imum)?|median|std?\.? ?(dev\w*)?|sd|count|n)\W*")
 _VERSION_1_TOTAL = re.compile(
     r"(?i)((grand )?totals?|sum|summe|gesamt|totaal|totale|suma|итого|合计|average|mean)\W*"
@@ -33,12 +35,12 @@ _VERSION_1_TOTAL = re.compile(
 
 
 def total_rows(table: Table, reading: Reading) -> Mask:
-    labels = _label_columns(table)
     if not table.numeric or table.rows < 2:
         return np.zeros(table.rows, np.bool_)
     with np.errstate(all="ignore"):
         if reading.by_version_1:
-            return _last_totals(table, labels)
+            return _last_totals(table, _label_columns(table, table.names))
+        labels = _label_columns(table, _with_words(table, table.names))
         plain, statistics = _summary_rows(labels, table.rows)
         found = _all_totals(table, labels, plain, statistics)
     _note_kept(plain & ~found, reading)
@@ -63,12 +65,13 @@ def _summary_rows(labels: list[pl.Series], rows: int) -> tuple[Mask, Mask]:
 def _all_totals(table: Table, labels: list[pl.Series], plain: Mask, statistics: Mask) -> Mask:
     named = plain | _named_rows(labels, table)
     if not named.any():
-        unlabelled = _unlabelled_totals(table, labels)
-        return unlabelled if unlabelled.any() or not labels else _unnamed_totals(table)
+        leading = _label_columns(table, table.names)
+        unlabelled = _unlabelled_totals(table, leading)
+        return unlabelled if unlabelled.any() or not leading else _unnamed_totals(table)
     values = _summed_values(table)
     data = np.where((named | statistics)[:, None], np.nan, values)
     found = _grand_totals(values, data, named, averages=plain) | _subtotals(values, data, named)
-    found[plain] |= _sums_beside_rates(values[plain], data)
+    found[plain] |= _sums_beside_rates(values[plain], data) | _cover_more(values[plain], data)
     return found | (statistics & found.any()) | _group_headings(values, data, plain & ~found)
 
 
@@ -84,10 +87,13 @@ def _last_totals(table: Table, labels: list[pl.Series]) -> Mask:
     return below & bool(np.isnan(values[below & ~plain]).all())
 
 
-def _label_columns(table: Table) -> list[pl.Series]:
-    """Those of the first columns that hold words."""
-    names = filter({*table.layout.text, *table.strays}.__contains__, table.names[:_LABEL_COLUMNS])
-    return [table.cells(name).cast(pl.String) for name in names]
+def _with_words(table: Table, names: list[str]) -> list[str]:
+    return list(filter({*table.layout.text, *table.strays}.__contains__, names))
+
+
+def _label_columns(table: Table, among: list[str]) -> list[pl.Series]:
+    """Those that hold words, of the first few columns in `among`."""
+    return [table.cells(n).cast(pl.String) for n in _with_words(table, among[:_LABEL_COLUMNS])]
 
 
 def _labelled_ends(labels: list[pl.Series], rows: int, label: re.Pattern[str]) -> Mask:
@@ -139,9 +145,20 @@ def _sums_beside_rates(totals: Values, data: Values) -> Mask:
     return _agree(np.where(is_sum & (totals >= _LARGE), totals, np.nan), np.nansum(data, axis=0))
 
 
+def _cover_more(totals: Values, data: Values) -> Mask:
+    """Totals that also count withheld or unlisted rows, or whose formulas have no saved value."""
+    sums, present = np.nansum(data, axis=0), np.isfinite(totals).sum(axis=1)
+    exceeds = (totals >= sums) & (sums > np.fmax.reduce(data, axis=0)) & (totals >= _LARGE)
+    return np.asarray(((2 * exceeds.sum(axis=1) > present) | (present == 0)) & (len(data) > 3))
+
+
 def _subtotals(values: Values, data: Values, marked: Mask) -> Mask:
     """Marked rows that sum the rows up to some other marked row, or to an end of the table."""
     rows = np.flatnonzero(marked)
+    # In a column of rates or averages, no subtotal is greater than every row.
+    is_summed = np.fmax.reduce(values[rows]) > np.fmax.reduce(data)
+    if is_summed.any() and len(rows) > 1:
+        values, data = values[:, is_summed], data[:, is_summed]
     running = np.nancumsum(data, axis=0)
     borders = np.vstack([np.zeros(data.shape[1]), running[rows], running[-1]])
     found = np.zeros(len(values), np.bool_)
@@ -177,7 +194,9 @@ def _add_up(totals: Values, borders: Values) -> Mask:
 
 def _unlabelled_totals(table: Table, labels: list[pl.Series]) -> Mask:
     """Rows that lack the name or the identifier that most rows have, and add up."""
-    gaps = [cells.is_null().to_numpy() for cells in labels if cells.has_nulls()]
+    # SQL's ROLLUP leaves the label NULL.
+    with_gaps = (c for c in labels if c.has_nulls() or (table.spellings(c.name) == "NULL").any())
+    gaps = [(cells.fill_null("NULL") == "NULL").to_numpy() for cells in with_gaps]
     if table.names[0] in table.positions and may_name_an_id(table.names[0]):
         gaps.append(np.isnan(table.numbers[:, 0]))
     blank = np.zeros(table.rows, np.bool_)
@@ -201,13 +220,16 @@ def _unnamed_totals(table: Table) -> Mask:
     Without a word for a total, it takes two sums that are too large to match by chance.
     """
     found = np.zeros(table.rows, np.bool_)
-    some = np.nansum(table.numbers[1:5], axis=0)
+    some = np.nansum(table.numbers[1:5], axis=0) / 2  # Subtotals may count each row twice.
     large = (table.numbers[[0, -1]] >= some) & (some > 0)
     if table.rows >= 6 and large.sum(axis=1).max() >= 2:
         values = _summed_values(table)
         ends = values[[0, -1]]
         totals = np.where(np.abs(ends) >= _LARGE, ends, np.nan)
         found[[0, -1]] = _agree(totals, np.nansum(values, axis=0) - ends, fewest=2)
+        first = np.arange(table.rows) == 0
+        if np.isfinite(totals[0]).any() and not found.any():
+            return _group_headings(values, np.where(first[:, None], np.nan, values), first)
     return found
 
 

@@ -1,7 +1,7 @@
 """Magnitudes such as the M of €1.5M, and units that convert into one another."""
 
 _MAGNITUDES = {
-    1e3: "k K thousand Tsd Tsd. тыс тыс. 千 천 rb",
+    1e3: "k K thousand Tsd Tsd. тыс тыс. mil 千 천 rb",
     1e4: "万 萬 만",
     1e5: "lakh lakhs Lakh Lakhs lac Lac Lacs",
     1e6: "M m MM mm mn Mn mln million millions Million Mio Mio. Millionen millones млн млн. 百万",
@@ -64,7 +64,10 @@ _QUANTITIES: list[dict[float, str]] = [
     # Temperatures do not convert by a factor, and these others have nothing to convert to.
     {1: "° °c ℃"},
     {1: "°f ℉"},
-    *({1.0: unit} for unit in ("kcal", "hp", "bhp", "rpm", "px", "mah", "岁 歳 才 세", "人 名 명")),
+    *(
+        {1.0: unit}
+        for unit in ("kcal", "hp", "bhp", "rpm", "px", "mah", "‰", "x ×", "岁 歳 才 세", "人 名 명")
+    ),
 ]
 _UNITS = {
     spelling: (quantity, size)
@@ -76,13 +79,15 @@ _UNITS = {
 
 def is_known_unit(unit: str) -> bool:
     """A capital letter alone is more often part of a name, as in 12B or 4G. b is a flag."""
-    return unit.lower() in _UNITS and unit not in set("bBDGHMSTY")
+    return unit.lower() in _UNITS and unit not in set("bBDGHMSTXY")
 
 
 def conversion(unit: str, target: str) -> float | None:
     """How many of `target` make one `unit`, or None if they measure different things."""
     if unit.removesuffix("s") == target.removesuffix("s") and min(len(unit), len(target)) > 2:
         return 1  # As with 1 room and 2 rooms.
+    if {unit, target} == {"S", "H"}:
+        return None  # German banks write these for debit and credit.
     quantity, size = _UNITS.get(unit.lower(), (unit, 1))
     target_quantity, target_size = _UNITS.get(target.lower(), (target, 1))
     return size / target_size if quantity == target_quantity else None

@@ -1,5 +1,7 @@
 """Columns whose cells are equally long lists of numbers, such as embeddings."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -12,10 +14,12 @@ from driftmeans.tables.table import Floats
 Cells = pl.Series | Floats  # An array of two dimensions is a list column.
 
 # As Python, NumPy, JSON and PostgreSQL write them. (1,234) is an accountant's negative number.
-_LIST = r"(?s)^(?:(?:array\()?\[.*\]\)?|\{[^:]*\}|\(.*, .*\))$"
+# Without brackets, it takes three fractions to make a list.
+_BARE_LIST = r"-?[0-9]\.[0-9][-0-9e]*(?:[,; ] ?-?[0-9]\.[0-9][-0-9e]*){2}[-0-9.e,; ]*"
+_LIST = rf"(?s)^(?:(?:array\(|tensor\()?\[.*[\])]|\{{[^:]*\}}|\(.*, .*\)|{_BARE_LIST})$"
 _NO_LIST = (*MISSING_WORDS, "None", "[]", "")
-_ENTRY = r"[^\s,\[\](){}]+"
-_WRAPPERS = r"np\.(?:float|int)[0-9]+|^array"
+_ENTRY = r"[^\s,;\[\](){}]+"
+_WRAPPERS = r"np\.(?:float|int)[0-9]+|^array|^tensor|(?:dtype|device)=[^,)]+"
 
 
 def spread_lists(
@@ -56,18 +60,25 @@ def _parse_lists(name: str, cells: pl.Series, reading: Reading) -> Cells:
     entries = text.drop_nulls().str.replace_all(_WRAPPERS, "").str.extract_all(_ENTRY)
     numbers = entries.explode().cast(pl.Float64, strict=False)
     if numbers.has_nulls() or entries.list.len().n_unique() > 1:
-        _note_cut_short(name, text, reading)
+        _note_unread(name, text, reading, all_numbers=not numbers.has_nulls())
+        return cells
+    if len(numbers) == len(entries):  # R names the rows of a matrix [1,], [2,] and so on.
         return cells
     return with_gaps(numbers.to_numpy().reshape(len(entries), -1), text.is_not_null().to_numpy())
 
 
 def _may_be_a_list(cell: str | None) -> bool:
     text = (cell or "").strip()
-    return text in _NO_LIST or text.endswith(("]", ")", "}"))
+    return text in _NO_LIST or text.endswith(("]", ")", "}")) or bool(re.match(_BARE_LIST, text))
 
 
-def _note_cut_short(name: str, text: pl.Series, reading: Reading) -> None:
-    if text.str.contains(r"[0-9],?\s+\.\.\.,?\s+-?[0-9]").any():
+def _note_unread(name: str, text: pl.Series, reading: Reading, *, all_numbers: bool) -> None:
+    if all_numbers and text.str.contains(".", literal=True).any():
+        reading.note(
+            "list-lengths-differ",
+            f"Column {name!r} holds lists that differ in length, so it was read as text.",
+        )
+    elif text.str.contains(r"[0-9],?\s+\.\.\.,?\s+-?[0-9]").any():
         reading.note(
             "list-cut-short",
             f"Column {name!r} holds lists whose middle was saved as '...', as NumPy prints long "

@@ -7,7 +7,8 @@ IDENTIFIERS = """Kundennummer|Kunden-Nr.|KdNr|KUNDENID|Artikelnr|lfd. Nr.|PLZ|kl
 asiakasnumero|N° client|Numéro de commande|code_client|identifiant|Código cliente|cod_cliente
 NroCliente|id_cliente|IDCliente|Número do pedido|CPF|codice cliente|matricola|Nr klienta|Müşteri No
 Номер клиента|Код товара|ID клиента|№ п/п|用户ID|客户编号|订单号|學號|顧客番号|商品コード|会員No
-고객번호|رقم العميل|Mã khách hàng|cust_no|AcctNbr|EmpNo|Order #|txn_ref|ZIP"""
+고객번호|رقم العميل|Mã khách hàng|cust_no|AcctNbr|EmpNo|Order #|txn_ref|ZIP
+Filialnr|Cédula|Číslo zákazníka|Табельный номер|Κωδικός πελάτη|학번|OBJECTID|hhid|ID1|PO Number"""
 MEASURES = """Número de pedidos|numero_clienti|num_orders|Number of customers|Anzahl Kunden|Umsatz
 nombre de commandes|Количество заказов|收入|信号|年齢|paid|valid|humid|Kundenwert|n|no2|idade|NO
 account balance|# of orders|Nr of items|lipid|cap|orders|personal income|contacts|product count"""
@@ -28,10 +29,14 @@ def test_a_count_or_a_measurement_is_no_identifier(name):
     assert not reason(name, [1247, 9313, 1771, 2294])
 
 
-@pytest.mark.parametrize("name", ["n", "i", "obs", "Seq", "№", "#", "Lp."])
+@pytest.mark.parametrize("name", ["n", "i", "obs", "Seq", "№", "#", "Lp.", "Rank"])
 def test_a_row_counter_is_an_identifier(name):
     assert reason(name, range(1, 11))
 
 
 def test_a_measurement_that_counts_up_is_none():
     assert not reason("age", range(1, 31))
+
+
+def test_a_long_row_counter_may_start_anywhere_and_be_out_of_order():
+    assert reason("row", [*range(1011, 1031), *range(1001, 1011)])

@@ -17,7 +17,11 @@ def table(*values):
 
 @pytest.mark.parametrize(
     ("rest", "code"),
-    [(READINGS, -200), (READINGS, -99.9), (BALANCES, -999), ([-20, -3.5, 4, 31], -9999)],
+    [
+        *((READINGS, code) for code in (-200, -99.9, 9999, 999.9)),
+        *((BALANCES, code) for code in (-999, -666666666)),
+        ([-20, -3.5, 4, 31], -9999),
+    ],
 )
 def test_an_unmistakable_code_counts_as_missing_but_stays_in_the_table(rest, code):
     data = table(*rest, code, code)
@@ -40,7 +44,7 @@ def test_a_code_that_is_plain_in_one_column_counts_in_its_neighbours():
         ([*BALANCES, -200, -200], -200),
         ([*READINGS, -999], -999),
         ([*READINGS, -1, -1], -1),
-        ([*READINGS, 9999, 9999], 9999),
+        ([*BALANCES, 99999, 99999], 99999),
     ],
 )
 def test_a_doubtful_code_stays_a_number_and_the_warning_says_what_to_send(values, code):
@@ -66,7 +70,11 @@ def codes(**values):
 
 @pytest.mark.parametrize(
     ("answers", "added"),
-    [(SCALE, [99]), (SCALE, [98, 99]), (SCALE, [-9, -8]), (SCALE, [999]), (AGES, [999, 999])],
+    [
+        *((SCALE, added) for added in ([99], [98, 99], [-9, -8], [999], [-1], [-2, -1])),
+        (AGES, [999, 999]),
+        (SCALE[:5], [99]),
+    ],
 )
 def test_a_surveys_codes_lie_outside_its_answers(answers, added):
     assert codes(v=answers + added) == [sorted(set(added))]
@@ -81,3 +89,21 @@ def test_nines_among_ordinary_values_stay(values):
 
 def test_nine_is_a_code_where_several_short_scales_have_it():
     assert codes(a=[*SCALE, 9], b=[9, *SCALE], c=[*SCALE, 9]) == [[9]] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("quantity", [*SCALE, 99]),
+        ("goal_diff", [*SCALE, 0, -7]),
+        ("amount", [*AGES, -500, -500]),
+        ("price", [*READINGS, 9999, 9999]),
+        ("mood", [-3, -2, -1, 1, 2, 3] * 3),
+    ],
+)
+def test_a_value_that_is_ordinary_for_its_column_stays(name, values):
+    assert codes(**{name: values}) == [[]]
+
+
+def test_a_sensors_code_counts_under_any_name():
+    assert codes(temp=[*READINGS, -999, -999]) == [[-999]]

@@ -129,3 +129,42 @@ def test_a_unit_that_does_not_convert_is_an_error_in_predict():
 )
 def test_what_was_dropped_or_converted_is_said(cells, code):
     assert [notice.code for notice in column(*cells).notices] == [code]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([" $1,200.00 ", " $(200.00)", " $-   "], [1200, -200, 0]),
+        (["1,200.00 CR", "200.00 DR"], [1200, -200]),
+        (["▲ 0.8", "△1.4", "0.2"], [-0.8, -1.4, 0.2]),
+        (["%12,5", "%10"], [12.5, 10]),
+        (["1.5D+03", "2.5D-01"], [1500, 0.25]),
+        (["1,200[1]", "800", "7.5[note 2]"], [1200, 800, 7.5]),
+        (["12,5 1)", "20,5", "6,0²⁾"], [12.5, 20.5, 6]),
+        (["1 year", "3 years", "10+ years"], [1, 3, 10]),
+        (["1,200 sq ft", "800 sq ft"], [1200, 800]),
+        (["$1,200/mo", "$800/mo"], [1200, 800]),
+        (["Rp 15.000", "Rp 25.000"], [15000, 25000]),
+        (["1-02:00:00", "01:00:00"], [93600, 3600]),
+    ],
+)
+def test_the_spellings_of_ledgers_offices_and_listings(cells, values):
+    assert read([{"v": cell} for cell in cells]).numbers[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.200,00 H", "200,00 S", "500,00 H"],
+        ["$900/mo", "$9,000/yr"],
+        ["1", "2", "3", "1;2", "2|4"],
+        ["10.1.1.1", "192.168.100.200", "172.160.100.100"],
+        ["01001", "01002", "75056", "2A004"],
+    ],
+)
+def test_cells_that_are_no_one_measure_stay_text(cells):
+    assert read([{"v": cell} for cell in cells]).layout.text == ["v"]
+
+
+def test_long_times_beside_runners_are_durations():
+    assert read("runner,time\na,9:10:00\nb,15:30:00\n").numbers[:, 0].tolist() == [33000, 55800]

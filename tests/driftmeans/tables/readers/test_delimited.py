@@ -107,6 +107,16 @@ def test_any_mix_of_habits_gives_the_same_numbers(seed, rows):
         ("   a     b c\n0  1.5  2  x\n1  2.5  3  y\n", ["x1", "a", "b", "c"], 2),
         ('"T","x"\n\n"a b","c","d"\n"1","2","3"\n"4","5","6"\n', ["a b", "c", "d"], 2),
         ('a,b\nx,"1;2"\ny,"3;4;5"\n', ["a", "b"], 2),
+        (",text,tag\n0,good,a\n1,bad,b\n", ["x1", "text", "tag"], 2),
+        ('"","item"\n"V1","Is it?"\n"V2","Was it?"\n', ["x1", "item"], 2),
+        ('"a" "b"\n"1" 1 2.5\n"2" 2 NA\n"3" 6 9\n', ["x1", "a", "b"], 3),
+        (" n | a\n---+---\n x | 1\n y | 2\n(2 rows)\n", ["n", "a"], 2),
+        (
+            "+---+---+\n| n | a |\n+---+---+\n| x | 1 |\n| y | 2 |\n+---+---+\n",
+            ["x1", "n", "a", "x4"],
+            2,
+        ),
+        ("库：甲\n指标：乙\n时间：丙\nn,a\nx,1\ny,2\nz,5\n注：丁\n来源：戊\n", ["n", "a"], 3),
         ("a,b\0\n1,2\n", ["a", "b"], 1),
         ("[a],[b]\n1,2\n", ["[a]", "[b]"], 1),
         ("unit price\n1,5\n2,25\n", ["unit price"], 2),
@@ -223,3 +233,8 @@ def test_a_row_called_total_stays_unless_it_is_one():
 def test_a_file_without_rows_is_refused(text):
     with pytest.raises(InvalidData, match=r"empty|no rows"):
         read(text)
+
+
+def test_decimal_commas_without_quotes_do_not_turn_the_header_into_a_title():
+    with pytest.raises(UnreadableFile, match="header has 2 names"):
+        read("a,b\n1,5,2,5\n2,5,3,5\n")

@@ -43,6 +43,9 @@ def database():
     ("name", "content"),
     [
         ("ARFF", "% iris\n\n@RELATION t\n@attribute a real\n@data\n1\n"),
+        pytest.param("ARFF", "% a, b\n" * 5000 + "@relation t\n@data\n1\n", id="long comments"),
+        ("XML", "<rows>\n<row><a>1</a></row>\n</rows>"),
+        ("Jupyter", '{"cells": [{"cell_type": "code"}], "nbformat": 4}'),
         ("Stata", written(FRAME.to_stata)),
         ("Stata", written(FRAME.to_stata, version=118)),
         ("MATLAB", written(scipy.io.savemat, {"a": np.eye(2)})),

@@ -49,6 +49,17 @@ CODES = ["code", "q1", "q2", "q3", "q4"]
         ("who,Age,Rate us,,\n,Open-Ended Response,1,2,3\n", ["who", "Age", "1", "2", "3"]),
         ("geo,2023,2022,2021,2020\n", ["geo", "2023", "2022", "2021", "2020"]),
         ("geo,1970,1995,2010,2021 p\n", ["geo", "1970", "1995", "2010", "2021 p"]),
+        ("code,q1,q2,q3,q4\nTicker,ABC,ABC,ABC,ABC\nDate,,,,\n", CODES),
+        ("code,q1,q2,q3,q4\n5s,14n,14n,14n,14n\n", CODES),
+        ("code,q1,q2,q3,q4\nd,c,c,c,c\n", CODES),
+        ("code,q1,q2,q3,q4\n(1),(2),(3),(4),(5)\n", CODES),
+        ("code,q1,q2,q3,q4\nUnit,tonnes,tonnes,1000 ha,1000 ha\n", CODES),
+        ("TIME,2020,2021,2022,2023\nGEO (Labels),,,,\n", ["TIME", "2020", "2021", "2022", "2023"]),
+        ("UF,Ano\nUF,2020,2021,2022,2023\n", ["UF", "2020", "2021", "2022", "2023"]),
+        (",M,,F,\ntown,20,40,20,40\n", ["town", "M 20", "M 40", "F 20", "F 40"]),
+        ("sample,400,402,404,406\n", ["sample", "400", "402", "404", "406"]),
+        (",1,2,5,7\n", ["x1", "1", "2", "5", "7"]),
+        ("code,,q2,,\n", ["code", "x2", "q2", "x4", "x5"]),
         ("Setting,5\n" * 300 + "code,q1,q2,q3,q4\n" + ROWS * 200, CODES),
     ],
     ids=lambda value: repr(value)[:50],
@@ -79,6 +90,7 @@ def test_a_survey_with_only_words_loses_its_row_of_questions(second):
         "Z,<5,<1,>9,<2",
         "Z,lost,lost,lost,lost",
         "Z,x,x,:,:",
+        "Z,TBD,pending,unknown,n/a",
         "Z,2001,2002,2003,2004",
         "Z,5kg,6kg,7kg,8kg",
     ],
@@ -93,3 +105,12 @@ def test_years_that_could_be_values_need_the_option():
         read(text)
     assert (read(text, header=True).rows, read(text, header=False).rows) == (2, 3)
     assert read("1980,1990\n2.5,1.5\n9,3\n").names == ["1980", "1990"]
+
+
+def test_a_survey_row_that_spells_out_the_names_is_part_of_the_header():
+    text = "ResponseId,Q1\nResponse ID,The food was good\nR_1,Agree\nR_2,Disagree\n"
+    assert read(text).cells("Q1").to_list() == ["Agree", "Disagree"]
+
+
+def test_a_first_row_of_two_distant_years_is_data():
+    assert read("name,v,v\na,1985,2010\nb,90,15\nc,70,99\n").rows == 3

@@ -36,6 +36,18 @@ def names_and_warnings(body):
         f"{ALL}\nRows:,5\n",
         f"{ALL}These figures were checked by two of us\n",
         f"{ALL}Some,,\n,,people write anywhere\n",
+        f"{A}{B}東 集計,210,30\n{C}{D}{E}西 集計,450,100\n総計,660,130\n",
+        f"{A}{B}*,210,30\n{C}{D}{E}*,450,100\n**,660,130\n",
+        f"{A}{B}NULL,210,30\n{C}{D}{E}NULL,450,100\nNULL,660,130\n",
+        f"Spain,660,130\nNorth,210,30\n{A}{B}South,450,100\n{C}{D}{E}",
+        f"Total,900,200\n{ALL}",
+        f"{ALL}Total: Search,660,130\nTotal: Account,700,140\n",
+        f"{ALL}Total,,\n",
+        f"{ALL}Source,Census,2021\n",
+        f"{ALL}p = provisional\n",
+        f"{ALL}https://example.org/table\n",
+        f"{ALL}说明：初步核算数\n",
+        f"{ALL}\x1a",
         f"{A}{B}{HEADER}{C}{D}{HEADER}{E}",
     ],
 )
@@ -46,7 +58,19 @@ def test_totals_notes_and_repeated_headers_are_left_out_and_named(body):
 
 
 @pytest.mark.parametrize(
-    "row", ["f,,", "f,NA,NA", "New York,,", "Total Wine,132,26", "Max,170,45", "f,660,31", "f,x,x"]
+    "row",
+    [
+        "f,,",
+        "f,NA,NA",
+        "New York,,",
+        "Total Wine,132,26",
+        "Max,170,45",
+        "f,660,31",
+        "f,x,x",
+        "Saint Kitts and Nevis,,",
+        "Note 20,,",
+        "the rest of them,..,..",
+    ],
 )
 def test_a_row_that_only_looks_like_one_of_those_stays(row):
     assert read(HEADER + ALL + row).rows == read(f"{HEADER}{row}\n{ALL}").rows == 6
@@ -86,3 +110,26 @@ def test_a_row_that_equals_its_neighbour_is_no_subtotal(label):
 
 def test_the_rating_average_is_no_average():
     assert read("rating,v\naverage,5\ngood,4\naverage,5\nbad,6\naverage,5\n").rows == 5
+
+
+def test_subtotals_beside_several_rates_are_found():
+    rows = "a,10,.4,2\nb,20,.6,4\nA Total,30,.53,3.3\nc,25,.1,9\nd,15,.3,1\nB Total,40,.18,6\n"
+    assert read(f"area,users,rate,pages\n{rows}").cells("area").to_list() == list("abcd")
+
+
+def test_a_total_is_found_by_a_label_in_the_last_column():
+    assert read("a,b,c,d,area\n1,20,3,4,x\n5,60,7,8,y\n6,80,10,12,Total\n").rows == 2
+
+
+def test_a_cell_of_two_lines_is_no_gap_above_a_note():
+    rows = 'a,"x\ny",1\n' + "b,z,2\n" * 3 + 'c,"x\ny",3\nNew Name,,\n'
+    assert read(f"name,note,v\n{rows}").rows == 6
+
+
+def test_a_marker_in_the_first_rows_does_not_make_a_last_row_a_note():
+    assert read(f"{HEADER}z,..,5\n{ALL}all the other shops,..,..\n").rows == 7
+
+
+def test_the_lower_row_of_a_grouped_header_may_be_repeated():
+    header, row = "who,Gls,Ast,Gls,Ast\n", "a,1,2,3,4\n"
+    assert read(f",All,All,Rate,Rate\n{header}{row * 3}{header}{row}").rows == 4

@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.uploads import every_table_format, read, written
+from driftmeans.errors import InvalidData
+from tests.uploads import every_table_format, prepared, read, written
 
 VECTORS = [[0.5, -1.0, 2e-7], None, [2.0, 3.0, 4.0]]
 
@@ -53,3 +54,20 @@ def test_nested_objects_become_columns_in_json_and_parquet():
         table = read(content)
         assert table.names == ["a", "s.b", "s.t.c"]
         np.testing.assert_array_equal(table.numbers, [[1, np.nan, np.nan], [2, 3, 4]])
+
+
+@pytest.mark.parametrize(
+    "cell", ["tensor([{}])", "array([{}], dtype=float32)", "{}"], ids=["torch", "numpy", "bare"]
+)
+def test_a_list_is_read_in_whatever_it_was_printed(cell):
+    first, second = (cell.format(entries) for entries in ("0.5, 1.5, 2.5", "3.5, -4.5, 0.25"))
+    table = read(f',doc,v\n0,a b,"{first}"\n1,c d,"{second}"\n')
+    assert table.vectors("v").tolist() == [[0.5, 1.5, 2.5], [3.5, -4.5, 0.25]]
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"), [("[1.5 ... 2.5]", "middle was saved"), ("[1.5]", "differ in length")]
+)
+def test_a_refusal_says_why_the_lists_were_not_read(second, cause):
+    with pytest.raises(InvalidData, match=cause):
+        prepared(f"doc,v\na,[0.5 1.5 2.5]\nb,{second}\n")
