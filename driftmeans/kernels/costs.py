@@ -145,7 +145,7 @@ def proposal_odds(n: int, k: int) -> int:
 
 # The passes that a typical K-Means step costs within limits.
 LIMITED_STEP_PASSES = 5
-MOVE_ALONG_EDGE = 250
+MOVE_ALONG_EDGE = 600
 
 
 @jitable

@@ -86,6 +86,21 @@ def update_centroids(data: Data, part: Partition) -> None:
 
 
 @lean_kernel
+def overshoot_centroids(data: Data, part: Partition, share: float) -> None:
+    """Move each centroid past its rows' mean, by this share of the way there (over-relaxation).
+
+    Below a share of 1 that still lowers the inertia. On the sphere it only goes to the mean.
+    """
+    solution, point = part.solution, part.scratch.point[0]
+    for cluster in range(part.k):
+        if _is_off_centre(data, solution, cluster, point):
+            for feature in range(0 if data.spherical else data.d):
+                point[feature] += share * (point[feature] - solution.centroids[cluster, feature])
+            move_centroid(data, part, cluster, point)
+            add_work(part.scratch, 0, costs.update_centroid(data.d))
+
+
+@lean_kernel
 def move_empty_centroids(data: Data, part: Partition) -> bool:
     """Move each empty cluster's centroid onto the farthest row of another cluster, one from each.
 

@@ -20,14 +20,16 @@ from driftmeans.kernels.objective import find_neighbours, objective_of
 from driftmeans.kernels.partition import Partition, copy_partition, reset_work, work_done
 from driftmeans.kernels.simd import copy
 from driftmeans.kernels.solution import inertia_of
-from driftmeans.kernels.update import recompute_totals
+from driftmeans.kernels.update import overshoot_centroids, recompute_totals
 from driftmeans.search.proposal import Proposer, propose, set_odds
 
 # A trial is dropped once this many more steps, each gaining as much as its last, would not be
 # enough to catch up with the best.
 _LLOYD_LOOKAHEAD, _HARTIGAN_LOOKAHEAD = 7.0, 3.0
-# Within size limits K-Means converges more slowly.
-_LIMITED_LOOKAHEAD = 20.0
+# Within size limits K-Means converges more slowly. There the centroids overshoot their means by
+# this share of the step, for as long as a step gains this share of the inertia.
+_LIMITED_LOOKAHEAD = 12.0
+_OVERSHOOT, _MIN_OVERSHOOT_GAIN = 0.7, 1e-4
 # Hartigan's moves are tried on a solution that is within this many rows' error of the best.
 _HARTIGAN_ROWS = 4.0
 # A run stops when a step gains less than a share of the inertia, which is never below this one.
@@ -69,17 +71,27 @@ def _descend(
     lloyd_lookahead = _LLOYD_LOOKAHEAD if network is None else _LIMITED_LOOKAHEAD
     assign_rows(data, part, network, runner)
     inertia, by_hartigan = inertia_of(part.solution), False
-    for _ in range(budget.max_iter):
+    # The first step is a plain one, since it brings a relocated centroid back among its rows.
+    overshoots = False
+    for step in range(budget.max_iter):
         if by_hartigan:
             moved = hartigan_step(data, part, runner)
+        elif overshoots:
+            overshoot_centroids(data, part, _OVERSHOOT)
+            moved = assign_rows(data, part, network, runner)
         else:
             moved = lloyd_step(data, part, network, runner)
         previous, inertia = inertia, inertia_of(part.solution)
         gain = previous - inertia
         lookahead = _HARTIGAN_LOOKAHEAD if by_hartigan else lloyd_lookahead
-        too_slow = gain < tolerance * inertia or inertia - target > lookahead * gain
+        is_behind = inertia - target > lookahead * gain
+        too_slow = gain < tolerance * inertia or is_behind
         if not budget.to_convergence and work_done(part.scratch) > work:
             break
+        if overshoots and not is_behind:  # Only a plain step can show that it has converged.
+            overshoots = moved > 0 and gain > _MIN_OVERSHOOT_GAIN * inertia
+            continue
+        overshoots = step == 0 and network is not None and not budget.to_convergence
         if moved == 0 or (too_slow and not budget.to_convergence):
             if by_hartigan or not budget.hartigan or inertia > target + hartigan_range:
                 return moved == 0

@@ -16,6 +16,12 @@ from driftmeans.search.seeding import kmeans_plus_plus, seeding_rows
 from driftmeans.search.swarm import Swarm, align, move
 
 _RESTARTS_AT_ONCE = 8
+# Within size limits relocation rarely leaves a local optimum. So once all particles are within this
+# share of the best, the worst starts afresh, except in the last generation.
+_SAME_OPTIMUM = 0.004
+# Within size limits, this share of the starts is from random rows. K-Means++ favours sparse
+# regions, where limits allow few clusters.
+_RANDOM_START_RATE = 0.5
 
 
 class SwarmRun:
@@ -32,6 +38,7 @@ class SwarmRun:
     ) -> None:
         self._refiner, self._plan, self._start, self._rng = refiner, plan, start, rng
         self._budget, self._refine_budget = budget, refine_budget
+        self._limited = refiner.constraints.capacity is not None
         particles = budget.particles if plan.uses_swarm else min(budget.restarts, _RESTARTS_AT_ONCE)
         self.generations = (
             budget.iterations if plan.uses_swarm else math.ceil(budget.restarts / particles)
@@ -47,8 +54,7 @@ class SwarmRun:
             if generation and self._plan.uses_swarm:
                 self._move(progress=(generation - 1) / max(1, self.generations - 2))
             selected = self._select(generation)
-            fresh = generation == 0 or not self._plan.uses_swarm
-            update = partial(self._update_particle, fresh, selected)
+            update = partial(self._update_particle, generation, self._fresh(generation), selected)
             run_parallel(update, len(selected), self._refiner.particles_at_once)
             yield float(self.swarm.best_scores.min())
 
@@ -77,9 +83,22 @@ class SwarmRun:
             return np.ones(min(count, self._budget.restarts - generation * count), bool)
         return self._rng.permutation(count) < count * self._budget.refine_fraction - 1e-9
 
-    def _update_particle(self, fresh: bool, selected: Array, particle: int) -> None:
-        if fresh:
-            self.swarm.start(particle, self._starting_point(particle))
+    def _fresh(self, generation: int) -> Array:
+        """For each particle, whether it starts afresh in this generation."""
+        scores = self.swarm.best_scores
+        fresh = np.full(len(scores), generation == 0 or not self._plan.uses_swarm)
+        may_restart = self._limited and self._plan.relocates and len(scores) > 1
+        has_gathered = scores.max() <= scores.min() * (1 + _SAME_OPTIMUM)
+        if may_restart and has_gathered and generation < self.generations - 1:
+            worst = np.argsort(scores, kind="stable")[-1]
+            fresh[worst], scores[worst] = True, np.inf
+        return fresh
+
+    def _update_particle(
+        self, generation: int, fresh: Array, selected: Array, particle: int
+    ) -> None:
+        if fresh[particle]:
+            self.swarm.start(particle, self._starting_point(particle, generation))
         refiner, plan, budget = self._refiner, self._plan, self._refine_budget
         part = refiner.start_at(self.swarm.positions[particle])
         if selected[particle] and (plan.variant == "tuned" or not plan.uses_swarm):
@@ -88,17 +107,18 @@ class SwarmRun:
             outcome = refiner.evaluate(part, int(selected[particle]), xie_beni=budget.xie_beni)
         self.swarm.update(particle, *outcome)
 
-    def _starting_point(self, particle: int) -> Array:
-        if particle == 0 and self._start is not None:
+    def _starting_point(self, particle: int, generation: int) -> Array:
+        is_restart = generation > 0 and self._plan.uses_swarm
+        if particle == 0 and self._start is not None and not is_restart:
             return self._start
         seeds = self._seeds(self._streams[particle])
         # Clusters around single rows are so uneven that size limits would move nearly every row.
-        limited = self._refiner.constraints.capacity is not None
-        return self._refiner.means_around(seeds) if limited else seeds
+        return self._refiner.means_around(seeds) if self._limited else seeds
 
     def _seeds(self, rng: np.random.Generator) -> Array:
         data, k, fixed = self._refiner.data, self._refiner.k, self._refiner.constraints.fixed
-        if self._plan.variant == "tuned":
+        at_random = self._limited and rng.random() < _RANDOM_START_RATE
+        if self._plan.variant == "tuned" and not at_random:
             rows = draw_by_weight(data, seeding_rows(k), rng)
             runner, on_work = self._refiner.runner, self._add_seeding_work
             return kmeans_plus_plus(rows, k, rng, runner, fixed=fixed, on_work=on_work)
