@@ -49,12 +49,13 @@ class Folders:
                 writes.append(self._files.write(f"{folder}/{name}.{index}", content))
                 size += len(content)
                 if len(writes) == _FILES_AT_ONCE:
-                    self._finish_write(writes.popleft(), blob_id, folder)
+                    self._finish_write(writes, blob_id, folder)
             while writes:
-                self._finish_write(writes.popleft(), blob_id, folder)
+                self._finish_write(writes, blob_id, folder)
         finally:
-            # After an error the folder is deleted, and a late write would bring it back.
-            wait(writes, timeout=1)
+            # After an error the folder is deleted, and a write that ends later brings it back.
+            for late in wait(writes, timeout=1).not_done:
+                late.add_done_callback(lambda _: self._files.delete_folder(folder))
         return size
 
     def read(self, folder: str, name: str, start: int, stop: int) -> Iterator[bytes]:
@@ -86,8 +87,9 @@ class Folders:
         while folders := [f"{store_id}/{name}" for name in islice(names, _NAMES_AT_ONCE)]:
             self._connection.run("mark_unknown_folders", folders=folders)
 
-    def _finish_write(self, write: Future[None], blob_id: str, folder: str) -> None:
-        self._files.wait(write)
+    def _finish_write(self, writes: deque[Future[None]], blob_id: str, folder: str) -> None:
+        self._files.wait(writes[0])
+        writes.popleft()
         self._connection.run("keep_staged", id=blob_id, folder=folder, seconds=STAGING_SECONDS)
 
     def _finish_read(self, read: Future[bytes], size: int) -> bytes:

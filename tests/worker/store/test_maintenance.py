@@ -90,7 +90,8 @@ def temporary_files(service):
 @pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
 def test_an_abandoned_or_refused_upload_leaves_nothing(service):
     with socket.create_connection(("127.0.0.1", service.port)) as caller:
-        caller.sendall(b"POST /v1/jobs HTTP/1.1\r\nContent-Length: 8000000\r\n\r\n")
+        caller.sendall(b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\n")
+        caller.sendall(b"Content-Length: 8000000\r\n\r\n")
         caller.sendall(b"1\n" * 3_000_000)
         eventually(lambda: temporary_files(service))
     eventually(lambda: not temporary_files(service))
