@@ -1,14 +1,16 @@
 """A fitted clustering that can label new rows. Its JSON is the exported form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, PositiveFloat, model_validator
+from pydantic_core import core_schema
 from scipy.spatial.distance import cdist
 
 from driftmeans.errors import InvalidModel, Notice
@@ -24,9 +26,32 @@ from driftmeans.tables.table import Floats, Table
 VERSION = 2
 # Predict encodes this many cells at a time, so that its memory does not grow with the categories.
 _CHUNK_CELLS = 2**22
+_MATRICES = ("scaled_centroids", "means")
 
 Number = Annotated[int, Field(ge=0, lt=2**31 - 1)]
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def _as_matrix(value: Any, check_lists: Callable[[Any], list[list[float]]]) -> Values:
+    rows = value if isinstance(value, np.ndarray) else check_lists(value)
+    if len(set(map(len, rows))) > 1:
+        raise ValueError("each entry must have as many values as the others")
+    return np.array(rows, np.float64, order="C", ndmin=2)
+
+
+# Lists of lists in a document. In memory it is an array, which takes a quarter of the space.
+Matrix = Annotated[
+    Values,
+    GetPydanticSchema(
+        lambda _, schema_of: core_schema.no_info_wrap_validator_function(
+            _as_matrix,
+            schema_of(list[list[float]]),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                np.ndarray.tolist, return_schema=schema_of(list[list[float]])
+            ),
+        )
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -49,7 +74,6 @@ class Prediction:
 @dataclass(frozen=True, eq=False)
 class _Arrays:
     clusters: NDArray[np.int32]
-    centroids: Values
     outlier_distances: Values
     prices: Values | None
 
@@ -66,8 +90,8 @@ class Model(BaseModel):
         description="The number of each entry below. An exact tie goes to the earlier entry.",
     )
     names: list[str] | None = Field(default=None, description="What people call each cluster.")
-    scaled_centroids: list[list[float]] = Field(description="In the scaled space.")
-    means: list[list[float]] | None = Field(
+    scaled_centroids: Matrix = Field(description="In the scaled space.")
+    means: Matrix | None = Field(
         default=None,
         description="The centroids in the data's units. Null where the scaled ones give them.",
     )
@@ -112,11 +136,11 @@ class Model(BaseModel):
         for name in ("names", "scaled_centroids", "means", "shares", "outlier_distances", "prices"):
             if (entries := getattr(self, name)) is not None and len(entries) != k:
                 raise ValueError(f"{name} must have one entry for each of the {k} clusters")
-        if any(len(centroid) != width for centroid in self.scaled_centroids):
+        if self.scaled_centroids.shape[1] != width:
             raise ValueError(f"each scaled centroid must have {width} values")
-        if any(len(mean) != len(self.encoder.features) for mean in self.means or ()):
+        if self.means is not None and self.means.shape[1] != len(self.encoder.features):
             raise ValueError("each of means must have one value for each feature")
-        if np.abs(self.arrays.centroids).max() > 2 * largest_safe(width, 1):
+        if np.abs(self.scaled_centroids).max() > 2 * largest_safe(width, 1):
             raise ValueError("a centroid is so large that squared distances would overflow")
         if len(set(self.clusters)) != k:
             raise ValueError("clusters repeats a number")
@@ -124,11 +148,34 @@ class Model(BaseModel):
             raise ValueError("next_cluster must be above every number in clusters")
         return self
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self.model_dump() == other.model_dump()
+
+    def packed(self) -> list[bytes]:
+        """The stored form, which opens without a Python object for each coordinate.
+
+        Zero bytes separate the JSON without the matrices, their shapes, and their values."""
+        matrices = {name: found for name in _MATRICES if (found := getattr(self, name)) is not None}
+        head = self.model_dump_json(exclude=set(matrices)).encode()
+        shapes = orjson.dumps({name: matrix.shape for name, matrix in matrices.items()})
+        values = (matrix.astype("<f8", copy=False).tobytes() for matrix in matrices.values())
+        return [head, b"\0", shapes, b"\0", *values]
+
+    @classmethod
+    def unpack(cls, stored: bytes) -> Self:
+        """Takes the exported JSON too, which is what format 1 stored."""
+        if (head_end := stored.find(b"\0")) < 0:
+            return cls.model_validate_json(stored)
+        document, start = orjson.loads(stored[:head_end]), stored.index(b"\0", head_end + 1) + 1
+        for name, shape in orjson.loads(stored[head_end + 1 : start - 1]).items():
+            document[name] = np.ndarray(shape, "<f8", stored, start)
+            start += document[name].nbytes
+        return cls.model_validate(document)
+
     @cached_property
     def arrays(self) -> _Arrays:
         return _Arrays(
             clusters=np.array(self.clusters, np.int32),
-            centroids=np.array(self.scaled_centroids),
             outlier_distances=np.array(self.outlier_distances),
             prices=np.array(self.prices) if self.prices and any(self.prices) else None,
         )
@@ -138,11 +185,11 @@ class Model(BaseModel):
         """In the data's units."""
         if self.means is not None:
             return np.array(self.means)
-        return self.encoder.to_data_units(self.arrays.centroids)
+        return self.encoder.to_data_units(self.scaled_centroids)
 
     def centroids_in(self, encoder: Encoder) -> tuple[NDArray[np.intp], Values]:
         """The dimensions that another encoder shares with this model, and the centroids in them."""
-        scaled = self.arrays.centroids
+        scaled = self.scaled_centroids
         return convert_centroids(scaled, self.centroids, old=self.encoder, new=encoder)
 
     def renamed(self, names: Mapping[int, str]) -> Self:
@@ -193,13 +240,13 @@ class Model(BaseModel):
         """Write the results for some encoded rows into their places."""
         if not len(rows):
             return
-        arrays = self.arrays
-        entries, squared = nearest.assign(rows, arrays.centroids, None, arrays.prices, weights)
+        arrays, centroids = self.arrays, self.scaled_centroids
+        entries, squared = nearest.assign(rows, centroids, None, arrays.prices, weights)
         distances = np.sqrt(squared)
         found.labels[places], found.distances[places] = arrays.clusters[entries], distances
         found.outliers[places] = distances > arrays.outlier_distances[entries]
         if found.nearest is not None and found.nearest_distances is not None:
-            ranked, reaches = _rank(rows, arrays.centroids, entries, found.nearest.shape[1])
+            ranked, reaches = _rank(rows, centroids, entries, found.nearest.shape[1])
             reaches[:, 0] = distances
             found.nearest[places], found.nearest_distances[places] = (
                 arrays.clusters[ranked],

@@ -89,6 +89,15 @@ def test_a_damaged_export_is_refused(damage):
         Model.model_validate(document | damage)
 
 
+@pytest.mark.parametrize("options", [{}, {"log": ["x1"]}])
+def test_the_stored_form_and_the_export_open_as_the_same_model(options):
+    model = run(blobs([[9, 0], [90, 9], [900, 0]]), k=3, **options).model
+    assert (model.means is None) == (not options)
+    assert Model.unpack(b"".join(model.packed())) == model
+    assert Model.unpack(model.model_dump_json().encode()) == model
+    assert model.renamed({0: "other"}) != model
+
+
 def test_a_model_from_a_newer_version_is_refused_in_words():
     document = run([[0], [1], [9]], k=2).model.model_dump() | {"version": 3, "novelty": 1}
     with pytest.raises(InvalidModel, match=r"format 3.*newer"):

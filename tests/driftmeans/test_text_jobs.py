@@ -52,7 +52,7 @@ def test_the_echoed_options_repeat_the_job(job):
     again = run(
         rows(id=range(150), opened=DATES, priority=PRIORITY, body=TEXTS), **job.options.model_dump()
     )
-    assert again.model.scaled_centroids == job.model.scaled_centroids
+    assert again.model.scaled_centroids.tolist() == job.model.scaled_centroids.tolist()
 
 
 @pytest.mark.parametrize(

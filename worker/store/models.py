@@ -14,7 +14,7 @@ from driftmeans.worker.store.outputs import Outputs
 from driftmeans.worker.store.records import VERSION, check_version
 
 _NO_SUCH_MODEL = "There is no model of that name. GET /v1/models lists them."
-# Counted as JSON; a parsed model takes two to three times as much.
+# Counted as they are stored.
 _CACHE_BYTES = 64 * 2**20
 _CACHE_ENTRY_BYTES = 2**16
 
@@ -52,7 +52,7 @@ class Models:
         restored_from: int | None = None,
     ) -> ModelRecord:
         """Keep a model as the next revision under a name."""
-        parts = {"model": [model.model_dump_json().encode()]}
+        parts = {"model": model.packed()}
         with self._blobs.stage(parts, is_upload=True) as blob:
             record = ModelRecord(
                 version=VERSION,
@@ -116,10 +116,10 @@ class Models:
         with self._cache_lock:
             if cached := self._cache.get(blob_id):
                 return cached[0]
-        text = self._blobs.read(blob_id, "model")
-        model = Model.model_validate_json(text)
+        stored = self._blobs.read(blob_id, "model")
+        model = Model.unpack(stored)
         with self._cache_lock:
-            self._cache[blob_id] = model, min(len(text) + _CACHE_ENTRY_BYTES, _CACHE_BYTES)
+            self._cache[blob_id] = model, min(len(stored) + _CACHE_ENTRY_BYTES, _CACHE_BYTES)
         return model
 
     def _record(self, owner: str, name: str, revision: int | None) -> ModelRecord:

@@ -68,7 +68,7 @@ def _label(model: Model, cells: Cells) -> Expression:
         # A row of zeros has no direction. Its length is NULL, and so is its label.
         length = define(formula("NULLIF(SQRT(s), 0)", s=_squared_distance(row, [0] * len(row))))
         row = [define(formula("x / n", x=x, n=length)) for x in row]
-    distances = [_squared_distance(row, centroid) for centroid in model.scaled_centroids]
+    distances = [_squared_distance(row, centroid) for centroid in model.scaled_centroids.tolist()]
     costs = list(map(define, _with_prices(distances, model, cells)))
     # As in predict, an exact tie goes to the earlier entry.
     nearest = lookup(least(costs), zip(costs, model.clusters, strict=True))
