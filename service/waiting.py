@@ -14,24 +14,30 @@ _LONGEST_WAIT_SECONDS = 3600
 _RETRY_SECONDS = 1
 
 
-async def wait_for_end(context: RequestContext, job: JobRecord, wait: float | None) -> JobRecord:
+async def wait_for_end(
+    context: RequestContext, job: JobRecord, wait: float | None, *, is_current: bool = False
+) -> JobRecord:
     """The job once it is done, or as it stands when the time is up."""
     seconds = min(_preferred_wait(context) if wait is None else wait, _LONGEST_WAIT_SECONDS)
     if job.done or not seconds:
         return job
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            async for latest in follow(context, job, progress=False):
+            async for latest in follow(context, job, progress=False, is_current=is_current):
                 job = latest
     return job if job.done else await _reread(context, job) or job
 
 
 async def follow(
-    context: RequestContext, job: JobRecord, *, progress: bool
+    context: RequestContext, job: JobRecord, *, progress: bool, is_current: bool = False
 ) -> AsyncIterator[JobRecord]:
-    """The job each time that it has changed, until it is done or the API shuts down."""
+    """The job each time that it has changed, until it is done or the API shuts down.
+
+    `is_current` says that no event has come since `job` was read, which spares a read."""
     events = context.shared.events
     with events.subscribe(job.id, progress=progress) as changed:
+        if is_current and not events.closed:
+            await changed.wait()
         while not job.done and not events.closed:
             changed.clear()
             latest = await _reread(context, job)

@@ -42,7 +42,7 @@ JobDep = Annotated[JobRecord, Depends(_job)]
     | openapi.problems(400, 409, 413, 415, 429, 507),
     openapi_extra=openapi.JOB_REQUEST,
 )
-async def submit_job(context: ContextDep, response: Response) -> Job | Response:
+async def submit_job(context: ContextDep) -> Response:
     """Cluster a file, a JSON matrix or table, or a dataset that was uploaded before.
 
     No option is required. Each can be a query parameter, a form field or a JSON field; repeat it
@@ -55,13 +55,16 @@ async def submit_job(context: ContextDep, response: Response) -> Job | Response:
             return preview(context, intake)
         return submit(context, intake), intake.fields.wait
 
+    events = context.shared.events
+    endings = events.endings
     accepted = await read_request(context, JobFields, accept)
     if isinstance(accepted, JobPreview):
         return json_reply(accepted.model_dump_json())
     job, wait = accepted
-    document = Job.of(await wait_for_end(context, job, wait), context.root_path)
-    response.headers["Location"] = document.links.self
-    return document
+    job = await wait_for_end(context, job, wait, is_current=events.endings == endings)
+    document = Job.of(job, context.root_path)
+    headers = {"Location": document.links.self}
+    return Response(document.model_dump_json(), 202, headers, "application/json")
 
 
 @router.get("")

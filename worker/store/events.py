@@ -28,6 +28,8 @@ class Events:
         self._subscribers: dict[str, set[asyncio.Event]] = {}
         self._has_polled = False
         self.closed = False
+        # While this stays the same, no job has ended.
+        self.endings = 0
 
     @contextmanager
     def subscribe(self, job_id: str, *, progress: bool) -> Iterator[asyncio.Event]:
@@ -74,10 +76,11 @@ class Events:
                 heard_at = time.monotonic()
                 if message["type"] == "message":
                     topic = message["data"].decode()
+                    self.endings += topic.startswith("ended:")
                     self._wake(topic, topic.replace("ended:", "changed:"))
                 elif message["type"] == "subscribe":
                     # Anything may have happened while nobody was listening.
-                    self._wake(*self._subscribers)
+                    self._wake_all()
 
     async def _poll(self) -> None:
         if not self._has_polled:
@@ -87,8 +90,12 @@ class Events:
                 "Add &dm:* &rq:* to its ACL."
             )
         for _ in range(_POLLS):
-            self._wake(*self._subscribers)
+            self._wake_all()
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _wake_all(self) -> None:
+        self.endings += 1
+        self._wake(*self._subscribers)
 
     def _wake(self, *topics: str) -> None:
         for topic in topics:

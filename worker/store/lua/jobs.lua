@@ -41,8 +41,9 @@ local function set_status(job, status)
   if job.status then call('ZREM', listing(job.owner, job.status), job.id) end
   call('ZADD', listing(job.owner, status), job.created_at, job.id)
   call('HSET', key('job', job.id), 'status', status)
+  -- Nobody can be waiting for a new job yet.
+  if job.status then announce(job, FINAL[status]) end
   job.status = status
-  announce(job, FINAL[status])
 end
 
 local function observe(name, queue, seconds)
