@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from driftmeans.results.report import KAlternative
-from driftmeans.search.choosing_k import DOMINANT_SHARE, Choice, merit
+from driftmeans.search.choosing_k import Choice, merit
 from driftmeans.search.k_curve import Candidate
 
 MOST = 4
@@ -43,7 +43,7 @@ def _offers(choice: Choice, chosen: Candidate) -> Iterator[tuple[Candidate, str]
         for rival, place in zip(handy, ("best", "second best"), strict=False):
             yield rival, f"{kind}: the {place} k from {HANDY[0]} to {HANDY[-1]}."
     top = max(choice.tried, key=merit)
-    if merit(top) > merit(chosen) and top.k > 1 and top.shares.max() > DOMINANT_SHARE:
+    if merit(top) > merit(chosen) and top.k > 1 and top.is_dominated:
         yield top, "Scores higher, but only sets the most extreme rows apart."
     for rival in rivals[1:2]:
         yield rival, "The third best score."

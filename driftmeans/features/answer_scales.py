@@ -1,41 +1,40 @@
-"""Which answers have an order: scales in words, numbered answers, and bands such as `18-24`."""
+"""Which answers have an order: scales in words, numbered answers, bands and frequencies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from driftmeans.features.frequencies import times_a_year
 
 # A scale lists its levels from the lowest. A level lists its spellings, parted by `|`. One that
 # starts with `?` belongs to longer forms of the scale, and is left out if no answer uses it.
 _NEUTRAL = "neutral|undecided|neither"
 _OPPOSITES = (
     ("disagree", "agree"),
-    ("dissatisfied|unsatisfied", "satisfied"),
-    ("unlikely", "likely"),
-    ("unimportant|not important", "important"),
-    ("unhappy", "happy"),
     ("difficult|hard", "easy"),
     ("negative", "positive"),
-    ("uncomfortable", "comfortable"),
-    ("unfavorable|unfavourable", "favorable|favourable"),
-    ("ineffective", "effective"),
     ("oppose", "support|favor|favour"),
-    ("disapprove", "approve"),
-    ("dislike", "like"),
-    ("bad", "good"),
+    ("bad|poor", "good"),
 )
-_STRONGLY = ("strongly {}", "very {}", "extremely {}", "completely {}", "totally {}", "highly {}")
-_SOMEWHAT = ("somewhat {}", "slightly {}", "fairly {}", "tend to {}", "rather {}", "{} a little")
-_QUALITIES = (
-    "important|satisfied|likely|useful|helpful|interested|concerned|confident|familiar|effective"
-    "|well|often|much"
+# These make the opposite of any other word, as in `dissatisfied` or `not important`.
+_NEGATIONS = ("un{}", "in{}", "im{}", "ir{}", "dis{}", "not {}")
+_STRONGLY = (
+    *("strongly {}", "very {}", "extremely {}", "completely {}", "totally {}", "highly {}"),
+    *("{} strongly", "{} completely", "{} a lot"),
+)
+_PLAINLY = ("{}", "moderately {}", "mostly {}", "quite {}")
+_SOMEWHAT = (
+    *("somewhat {}", "slightly {}", "fairly {}", "tend to {}", "rather {}"),
+    *("{} somewhat", "{} a little"),
+)
+_GRADED = re.compile(
+    r"(?:strongly|very|extremely|completely|highly|moderately|somewhat|slightly|fairly) ([a-z]+)"
 )
 _PLAIN_SCALES = (
     "never, ?almost never|very rarely, rarely|seldom, ?occasionally, sometimes|about half the time,"
     " often|frequently, ?very often|very frequently|usually|most of the time, ?almost always,"
     " always",
-    "never, ?less than once a year, ?once a year|yearly|annually, ?a few times a year|every three"
-    " months|quarterly, ?rarely|less than once a month|less often, once a month|monthly, ?a few"
-    " times a month|several times a month, once a week|weekly, ?more than once a week|a few times a"
-    " week|several times a week, ?daily|every day|once a day, ?several times a day",
+    "not at all, several days, more than half the days, nearly every day",
     "?very poor|terrible|very bad, poor|bad, ?below average, ?fair, ?average|ok|okay|neutral"
     "|acceptable|satisfactory, ?above average, good, ?very good, ?excellent, ?outstanding",
     "?none, ?very low, low, medium|moderate|med|average|middle|mid, high, ?very high",
@@ -63,7 +62,7 @@ _PLAIN_SCALES = (
 )
 _NO_ANSWER = re.compile(
     r"(-?\d+\W+)?((i )?(don't|do not) know|not sure|unsure|no opinion|no answer|not applicable|n/?a"
-    r"|unknown|refused|prefer not to (say|answer)|can't say|weiß nicht|keine angabe|-+)"
+    r"|unknown|other|refused|prefer not to (say|answer)|can't say|weiß nicht|keine angabe|-+)"
 )
 _NUMBERED = re.compile(
     r"[(\[]?([-+]?\d{1,2})(?:[)\]]\s*|\s*[-–—:=.]\s*|\s+\(|\s+(?=[A-Z][a-z]{2}))[^\W\d].*"
@@ -81,6 +80,8 @@ _HIGHEST_BAND = re.compile(
     rf"(?:>=?|≥|over|above|more than)\s?{_AMOUNT}{_UNIT}"
     rf"|{_AMOUNT}(?:\+{_UNIT}|{_UNIT} (?:or|and) (?:more|over|older|above|up))"
 )
+_ONE_AMOUNT = re.compile(r"\d+(?: [^\W\d]+)?")
+_MOST_LEVELS = 12
 
 
 def _graded(adjectives: str, forms: Sequence[str]) -> str:
@@ -95,19 +96,22 @@ def _two_sided(low: str, high: str) -> list[str]:
         for a, b in ((x, y), (y, x))
         for neither, nor in (("neither ", "nor"), ("neither ", "or"))
     ]
+    lowest = f"{_graded(low, _STRONGLY)}|{_graded(high, ['not at all {}', 'not {} at all'])}"
     return [
-        *(_graded(low, _STRONGLY), f"?{low}", f"?{_graded(low, _SOMEWHAT)}"),
+        *(lowest, f"?{_graded(low, _PLAINLY)}", f"?{_graded(low, _SOMEWHAT)}"),
         "|".join([_NEUTRAL, *middle]),
-        *(f"?{_graded(high, _SOMEWHAT)}", f"?{high}", _graded(high, _STRONGLY)),
+        *(f"?{_graded(high, _SOMEWHAT)}", f"?{_graded(high, _PLAINLY)}", _graded(high, _STRONGLY)),
     ]
 
 
 def _one_sided(quality: str) -> list[str]:
     return [
-        f"not at all {quality}|not {quality} at all|not {quality}",
-        f"slightly {quality}|not very {quality}|not so {quality}|not too {quality}",
-        f"moderately {quality}|somewhat {quality}|fairly {quality}",
-        *(f"?{quality}", f"very {quality}", f"?extremely {quality}"),
+        _graded(quality, ["not at all {}", "not {} at all", "not {}"]),
+        _graded(quality, ["slightly {}", "a little {}", "not very {}", "not so {}", "not too {}"]),
+        _graded(quality, ["moderately {}", "somewhat {}", "fairly {}"]),
+        "?" + _graded(quality, ["{}", "quite {}", "mostly {}"]),
+        _graded(quality, ["very {}", "highly {}"]),
+        "?" + _graded(quality, ["extremely {}", "completely {}"]),
     ]
 
 
@@ -132,7 +136,6 @@ class _Scale:
 
 _SCALES = [
     *(_Scale(_two_sided(*pair), two_sided=True) for pair in _OPPOSITES),
-    *(_Scale(_one_sided(quality)) for quality in _QUALITIES.split("|")),
     *(_Scale(scale.split(", ")) for scale in _PLAIN_SCALES),
 ]
 
@@ -145,7 +148,7 @@ def positions_on_scale(answers: Sequence[str]) -> dict[str, float] | None:
     """Where each of a column's distinct answers stands, if all of them are on one scale."""
     if len(answers) < 2:
         return None
-    return _in_words(answers) or _numbered(answers) or _in_bands(answers)
+    return _in_words(answers) or _numbered(answers) or _in_bands(answers) or _by_rate(answers)
 
 
 def _plain(answer: str) -> str:
@@ -155,7 +158,7 @@ def _plain(answer: str) -> str:
 def _in_words(answers: Sequence[str]) -> dict[str, float] | None:
     plain = {answer: _plain(answer) for answer in answers}
     words = set(plain.values())
-    for scale in _SCALES:
+    for scale in chain(_SCALES, _scales_of_graded_words(words)):
         if words <= scale.level_of.keys():
             levels = {answer: scale.level_of[word] for answer, word in plain.items()}
             # Two answers, such as S and M, are too few to tell a scale from chance.
@@ -163,6 +166,17 @@ def _in_words(answers: Sequence[str]) -> dict[str, float] | None:
             if len(set(levels.values())) >= (2 if is_likert else 3):
                 return scale.positions(levels)
     return None
+
+
+def _scales_of_graded_words(answers: set[str]) -> Iterator[_Scale]:
+    """Any word that comes with a degree, as in `Very reliable`, may make a scale of its own."""
+    if len(answers) > _MOST_LEVELS:
+        return
+    graded = {match[1] for match in map(_GRADED.fullmatch, answers) if match}
+    # If only `Very unreliable` has a degree, the word without its negation is wanted too.
+    for word in sorted(graded | {re.sub("^(un|in|im|ir|dis)", "", word) for word in graded}):
+        yield _Scale(_one_sided(word))
+        yield _Scale(_two_sided(_graded(word, _NEGATIONS), word), two_sided=True)
 
 
 def _numbered(answers: Sequence[str]) -> dict[str, float] | None:
@@ -184,7 +198,7 @@ def _in_bands(answers: Sequence[str]) -> dict[str, float] | None:
         return None
     order = sorted(bands, key=bands.__getitem__)
     edges = [edge for answer in order for edge in bands[answer]]
-    if edges != sorted(edges):
+    if edges != sorted(edges) or all(low == high for low, high in bands.values()):
         return None
     return {answer: rank for rank, answer in enumerate(order, 1)}
 
@@ -202,4 +216,13 @@ def _band(answer: str) -> tuple[float, float] | None:
         return float("-inf"), amounts[0]
     if _HIGHEST_BAND.fullmatch(answer):
         return amounts[0], float("inf")
-    return (amounts[0], amounts[0]) if answer.isdecimal() else None
+    return (amounts[0], amounts[0]) if _ONE_AMOUNT.fullmatch(answer) else None
+
+
+def _by_rate(answers: Sequence[str]) -> dict[str, float] | None:
+    """Answers such as `Once a month` and `2-3 times a week` count by their rank."""
+    rates = {a: rate for a in answers if (rate := times_a_year(_plain(a))) is not None}
+    order = sorted(set(rates.values()))
+    if len(order) < 3 or len(rates) < len(answers):
+        return None
+    return {answer: order.index(rate) + 1 for answer, rate in rates.items()}

@@ -23,6 +23,8 @@ LONG_KURTOSIS = 15
 STRAY = 6
 # Two humps are groups if the gap between their means makes up this share of the variance.
 BETWEEN_HUMPS = 0.7
+# A gap parts a far group from a tail if the log of the odds against it is over this.
+GAP_EVIDENCE = 8
 _SAMPLE = 20_000
 
 
@@ -44,10 +46,11 @@ def fit_automatically(values: Values, weights: Values | None, *, may_tame: bool)
         humps = may_tame and _has_two_humps((_sorted_sample(values, weights) - mean) / deviation)
         return standard | {"emphasis": 2} if humps else standard
     sample = _sorted_sample(values, weights)
-    if distance := _far_group_distance((sample - mean) / deviation) * deviation:
-        return _fit_around_group(values, weights, float(sample[len(sample) // 2]), distance)
-    curve = _curve_for_tail(sample, lowest, highest) if may_tame else None
-    return _fit_limited(values, weights, sample, curve)
+    if distance := _far_group_distance(sample, mean, deviation):
+        return _fit_around_group(values, weights, _middle(sample), distance)
+    if may_tame and (curve := _curve_for_tail(sample, lowest, highest)):
+        return _fit_bent(values, weights, sample, curve)
+    return _fit_limited(values, weights)
 
 
 def fit_logarithm(values: Values, weights: Values | None, scale: str) -> dict[str, Any]:
@@ -80,25 +83,43 @@ def _fit_around_group(
     return {"scale": "standard", "fill": mean, "offset": mean, "divisor": deviation, **limits}
 
 
-def _fit_limited(
-    values: Values, weights: Values | None, sample: Values, curve: Curve | None
+def _fit_bent(
+    values: Values, weights: Values | None, sample: Values, curve: Curve
 ) -> dict[str, Any]:
-    """Standardise after the curve, and hold back what still lies far out, unless it is a group."""
-    bent, sample = (curve.apply(values), curve.apply(sample)) if curve else (values, sample)
-    mean, deviation = _moments(bent, weights)
-    fit: dict[str, Any] = {"scale": "standard", "curve": curve}
+    """Standardise after the curve. A far group may show only now, or by a gap in the tail."""
+    reach = np.abs(sample - curve.origin)
+    if gap := _gap_in_tail(np.sort(reach)):
+        # Bending the whole tail would bring the group almost as near as the other rows are.
+        curve = curve.model_copy(update={"unit": gap})
+        bent = curve.apply(sample)
+        distance = _middle(np.sort(np.abs(bent[reach > gap])))
+    else:
+        bent = curve.apply(sample)
+        distance = _far_group_distance(bent, *_moments(bent, None))
+    if distance:
+        fit = _fit_around_group(curve.apply(values), weights, _middle(bent), distance)
+    else:
+        fit = _fit_limited(curve.apply(values), weights)
+    in_data_units = [name for name in ("fill", "floor", "ceiling") if fit.get(name) is not None]
+    undone = {name: float(curve.undo(np.array(fit[name]))) for name in in_data_units}
+    return fit | undone | {"curve": curve}
 
-    def in_data_units(value: float) -> float:
-        return float(curve.undo(np.array(value))) if curve else value
 
-    far = deviation and _has_far_values(bent, weights, mean, deviation)
-    if far and not (curve and _far_group_distance((sample - mean) / deviation)):
-        mean, deviation = _moments_without_strays(bent, weights, mean, deviation)
-        if bent.min() < (floor := mean - LIMIT * deviation):
-            fit["floor"] = in_data_units(floor)
-        if bent.max() > (ceiling := mean + LIMIT * deviation):
-            fit["ceiling"] = in_data_units(ceiling)
-    return fit | {"fill": in_data_units(mean), "offset": mean, "divisor": deviation or 1.0}
+def _fit_limited(values: Values, weights: Values | None) -> dict[str, Any]:
+    """Standardise, and hold back what lies far out."""
+    mean, deviation = _moments(values, weights)
+    fit: dict[str, Any] = {"scale": "standard"}
+    if deviation and _has_far_values(values, weights, mean, deviation):
+        mean, deviation = _moments_without_strays(values, weights, mean, deviation)
+        if values.min() < (floor := mean - LIMIT * deviation):
+            fit["floor"] = floor
+        if values.max() > (ceiling := mean + LIMIT * deviation):
+            fit["ceiling"] = ceiling
+    return fit | {"fill": mean, "offset": mean, "divisor": deviation or 1.0}
+
+
+def _middle(ordered: Values) -> float:
+    return float(ordered[len(ordered) // 2])
 
 
 def _present(values: Values, weights: Values | None) -> tuple[Values, Values | None]:
@@ -179,7 +200,7 @@ def _curve_for_tail(ordered: Values, lowest: float, highest: float) -> Curve | N
     skewness, kurtosis = _shape(inner)
     if abs(skewness) <= LONG_SKEWNESS and kurtosis <= LONG_KURTOSIS:
         return None
-    origin = float(inner[len(inner) // 2])
+    origin = _middle(inner)
     if abs(skewness) > LONG_SKEWNESS:
         origin = float(inner[0] if skewness > 0 else inner[-1])
     distances = np.abs(inner - origin)
@@ -223,21 +244,21 @@ def _counts_along(scores: Values, start: float, end: float, stops: list[float]) 
     return [b - a for a, b in zip(before, after, strict=True)]
 
 
-def _far_group_distance(scores: Values) -> float:
-    """How far from the median the far values of these sorted standard scores lie, if they are a
+def _far_group_distance(ordered: Values, mean: float, deviation: float) -> float:
+    """How far from the median the far ones of these sorted values lie, if they are a
     hump of their own at either end, and otherwise 0.
 
     A tail thins out all the way. Towards a hump, the values first thin out and then get denser."""
-    distances = [0.0]
+    distances, scores = [0.0], (ordered - mean) / (deviation or math.inf)
     for side in (scores, -scores[::-1]):
         bulk, far = np.split(side, [np.searchsorted(side, LIMIT)])
         if len(far) and len(bulk) and _is_hump(side, bulk, far):
-            distances.append(float(far[len(far) // 2] - bulk[len(bulk) // 2]))
-    return max(distances)
+            distances.append(_middle(far) - _middle(bulk))
+    return max(distances) * deviation
 
 
 def _is_hump(scores: Values, bulk: Values, far: Values) -> bool:
-    count, start, top = len(scores), bulk[len(bulk) // 2], far[len(far) // 2]
+    count, start, top = len(scores), _middle(bulk), _middle(far)
     # Beside one value that nearly all rows share, any other is a rare flag and not a group.
     if np.count_nonzero(bulk == start) > 0.9 * len(bulk):
         return False
@@ -254,4 +275,23 @@ def _is_hump(scores: Values, bulk: Values, far: Values) -> bool:
         return peak >= min(3, count / 50) and peak > 2 * min(valleys[:2])
     # A few values of a long tail can lie together by chance, and so need a wider valley.
     valley = min(valleys[:2]) if peak >= 20 else valleys[0] + valleys[2] * (peak < 10)
-    return peak >= max(min(5, count / 50), count / 1000) and peak > 4 * valley
+    return peak >= _fewest_in_group(count) and peak > 4 * valley
+
+
+def _fewest_in_group(rows: int) -> float:
+    """Fewer far values than this, beside a tail, are taken for its end or for mistakes."""
+    return max(min(5, rows / 50), rows / 1000)
+
+
+def _gap_in_tail(distances: Values) -> float:
+    """The middle of a gap that parts a group from the last tenth of these sorted distances, or 0.
+
+    Even in a tail as long as Pareto's with index 1, the chance that the m farthest values all lie r
+    times as far out as any other is only r to the power of −m."""
+    tail = distances[len(distances) * 9 // 10 :]
+    if not tail[0] > 0:  # Beside one value that nearly all rows share, any other is a rare flag.
+        return 0.0
+    ratios, beyond = tail[1:] / tail[:-1], np.arange(len(tail) - 1, 0, -1)
+    is_gap = (ratios > 2) & (beyond * np.log(ratios) > GAP_EVIDENCE)
+    gaps = np.flatnonzero(is_gap & (beyond >= _fewest_in_group(len(distances))))
+    return float(tail[gaps[0]] * np.sqrt(ratios[gaps[0]])) if len(gaps) else 0.0

@@ -25,7 +25,7 @@ def has_structure(
         return False
     if silhouette is not None and silhouette >= CLEAR_SILHOUETTE and len(groups.order) < FEW_ROWS:
         return True
-    evidence = valleys(groups)
+    evidence = _evidence(groups)
     if not len(evidence):
         return False
     if np.median(evidence) >= SHALLOW and evidence.sum() / math.sqrt(len(evidence)) >= SIGNIFICANT:
@@ -35,7 +35,7 @@ def has_structure(
 
 def count_groups(groups: ClusterGroups) -> int:
     """How many groups the clusters form, if those with no clear valley between them are one."""
-    return 1 + _count_significant(valleys(groups))
+    return 1 + _count_significant(_evidence(groups))
 
 
 def _count_significant(evidence: Floats) -> int:
@@ -45,4 +45,27 @@ def _count_significant(evidence: Floats) -> int:
 
 def largest_stands_apart(groups: ClusterGroups) -> bool:
     """Whether a valley parts the largest cluster from the second largest."""
-    return bool((valleys(groups)[:1] >= SIGNIFICANT).any())
+    return bool((_evidence(groups)[:1] >= SIGNIFICANT).any())
+
+
+def _evidence(groups: ClusterGroups) -> Floats:
+    evidence = valleys(groups)
+    if len(evidence):
+        evidence[0] = max(evidence[0], _empty_stretch(groups))
+    return evidence
+
+
+def _empty_stretch(groups: ClusterGroups) -> float:
+    """The z-score of the gap between the largest cluster and a second one of very few rows.
+
+    Even in a tail as long as Pareto's with index 1, the chance that the m farthest rows all lie r
+    times as far out as any other is only r to the power of −m."""
+    large, small = (groups.members[c] for c in np.argsort(-groups.mass, kind="stable")[:2])
+    if len(small) > min(FEW_ROWS, len(large) / 4):
+        return -math.inf
+    origin, end = groups.means[groups.labels[[large[0], small[0]]]]
+    along = np.einsum("ij,j", groups.rows, end - origin) - np.einsum("j,j", origin, end - origin)
+    inner, outer = along[large].max(), along[small].min()
+    if not outer > 2 * inner > 0:
+        return -math.inf
+    return math.sqrt(2 * len(small) * math.log(outer / inner)) - 1

@@ -21,10 +21,10 @@ RUN = 12
 CHANCE_ELBOW = 2  # one this sharp turns up in any curve
 # An elbow in the probe is followed up if it is this sharp, for this many values on either side.
 HINT_ELBOW, HINT_REACH = 1.4, 2
-# A cluster with more than this share of the rows must stand apart from the rest.
-DOMINANT_SHARE = 0.8
-# With this silhouette, the rest are far from it.
+# With this silhouette, clusters lie far apart.
 FAR_SILHOUETTE = 0.75
+# A silhouette is nearly as good as another if it is at least this share of it.
+NEARLY = 0.97
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class _Chooser:
         self._usable = np.count_nonzero(data.weights) if len(data.weights) else data.n
         self._tried: dict[int, Candidate] = {}
         self._eligible: list[Candidate] = []
+        self._group_counts: dict[int, int] = {}
 
     def try_every_k(self, ks: range) -> None:
         """From the bottom up, since small values are the quickest to try and the likeliest."""
@@ -129,9 +130,7 @@ class _Chooser:
         if candidate.k == 1 or 2 * candidate.k > self._usable:
             return False
         # Cutting the far end off a long tail scores well, and is of no use.
-        return candidate.shares.max() <= DOMINANT_SHARE or largest_stands_apart(
-            self._fitter.groups(candidate)
-        )
+        return not candidate.is_dominated or largest_stands_apart(self._fitter.groups(candidate))
 
     def _ranking(self) -> list[Candidate]:
         if self._eligible:
@@ -140,28 +139,43 @@ class _Chooser:
         roomy = [c for c in tried if c.k > 1 and 2 * c.k <= self._usable]
         return sorted(roomy, key=merit, reverse=True) or tried[:1]
 
-    def _without_slices(self, ranking: list[Candidate]) -> Candidate:
-        """Beside a few far rows, cutting the large group into slices has the higher merit. If the
-        best candidate has found no more than that, the one that leaves the group whole wins."""
+    def _count_groups(self, candidate: Candidate) -> int:
+        if candidate.k not in self._group_counts:
+            self._group_counts[candidate.k] = count_groups(self._fitter.groups(candidate))
+        return self._group_counts[candidate.k]
+
+    def _has_structure(self, candidate: Candidate) -> bool:
+        return has_structure(self._fitter.groups(candidate), candidate.score.silhouette)
+
+    def _winner(self, ranking: list[Candidate]) -> Candidate:
+        """The candidate with the highest merit, unless the valleys between the clusters show that
+        it has missed separate groups, or that it only cuts slices."""
         best = ranking[0]
+        balanced = next((c for c in ranking if not c.is_dominated), best)
+        if best.is_dominated and self._count_groups(balanced) > best.k:
+            best = balanced
+        # Beside a few far rows, cutting the large group into slices has the higher merit.
         for other in self._eligible:
-            if (
-                other.k < best.k
-                and other.shares.max() > DOMINANT_SHARE
-                and (other.score.silhouette or 0) >= FAR_SILHOUETTE
-                and count_groups(self._fitter.groups(best)) <= other.k
-            ):
+            is_far = other.is_dominated and other.silhouette >= FAR_SILHOUETTE
+            if is_far and other.k < best.k and self._count_groups(best) <= other.k:
                 return other
+        # Small groups hardly lower the inertia, and so make no elbow.
+        for other in sorted(self._eligible, key=lambda c: -c.k):
+            is_finer = other.k > best.k and other.silhouette >= NEARLY * best.silhouette
+            if is_finer and self._count_groups(other) == other.k:
+                return other
+        # With few features, the merit of slices goes on rising with k.
+        is_arbitrary = best.k > self._range.most_slices and best.elbow <= CHANCE_ELBOW
+        if is_arbitrary and best.silhouette < FAR_SILHOUETTE and not self._has_structure(best):
+            return next((c for c in ranking if c.k <= self._range.most_slices), best)
         return best
 
     def choice(self, *, cut_short: bool) -> Choice:
         tried, ranking = [self._tried[k] for k in sorted(self._tried)], self._ranking()
         if not tried:
             return Choice(self._range.lowest, [], [], cut_short)
-        best = self._without_slices(ranking)
+        best = self._winner(ranking)
         ranking = [best, *(candidate for candidate in ranking if candidate is not best)]
-        if self._range.lowest == 1 < best.k and not has_structure(
-            self._fitter.groups(best), best.score.silhouette
-        ):
+        if self._range.lowest == 1 < best.k and not self._has_structure(best):
             best = tried[0]
         return Choice(best.k, tried, ranking, cut_short)

@@ -26,6 +26,8 @@ SCORING_ROWS, SCORING_CELLS = 10_000, 200_000
 SEARCH_PASSES, POLISH_PASSES, PROBE_PASSES = 40, 24, 10
 # The probe for a large k has this many times the clusters of the largest k that it can find.
 PROBE_SURPLUS = 1.25
+# A cluster with more than this share of the rows is dominant.
+DOMINANT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Candidate:
     @property
     def k(self) -> int:
         return self.score.k
+
+    @property
+    def silhouette(self) -> float:
+        return self.score.silhouette or 0.0
+
+    @property
+    def is_dominated(self) -> bool:
+        return bool(self.shares.max() > DOMINANT_SHARE)
 
 
 @dataclass(frozen=True)
@@ -149,6 +159,7 @@ class CurveFitter:
                 passes=POLISH_PASSES,
                 relocations=k * is_larger,
                 start=starts[i],
+                hartigan=not is_larger,
             )
             found[i] = self._grouped(fit.labels, fit.squared, fit.centroids)
 

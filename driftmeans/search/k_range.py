@@ -9,6 +9,8 @@ from driftmeans.search.size_limits import LimitsNotMet, SizeLimits
 
 # With no upper end, every k up to the first is tried, and one up to the second where it shows.
 USUAL_HIGHEST, OPEN_HIGHEST = 10, 64
+# About as many segments as people can name and act on.
+MOST_SLICES = 6
 
 
 class KRange(NamedTuple):
@@ -21,6 +23,11 @@ class KRange(NamedTuple):
     def usual_highest(self) -> int:
         """A larger k can win only if the data has that many separate groups."""
         return max(USUAL_HIGHEST, self.lowest + 4)
+
+    @property
+    def most_slices(self) -> int:
+        """A larger k can win only if the data has some structure."""
+        return max(MOST_SLICES, self.lowest + 4)
 
     @property
     def always_tried(self) -> range:

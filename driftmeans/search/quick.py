@@ -30,6 +30,7 @@ def quick_fit(
     passes: float,
     relocations: int,
     start: Array | None = None,
+    hartigan: bool = False,
 ) -> QuickFit:
     """K-Means from `start` or from K-Means++, then relocations, for the work of `passes` passes
     over the rows. It need not converge, and a cluster may be empty."""
@@ -40,7 +41,7 @@ def quick_fit(
         trials=relocations if k > 1 else 0,
         max_iter=_MAX_ITER,
         to_convergence=False,
-        hartigan=False,
+        hartigan=hartigan,
         xie_beni=False,
     )
     centroids, inertia = refiner.refine(part, budget, rng)

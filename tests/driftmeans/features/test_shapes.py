@@ -80,6 +80,17 @@ def test_a_far_group_that_has_a_long_tail_of_its_own_stays_a_group():
     assert run(table(*values), k=2).result.sizes == [970, 30]
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("small", [10, 40])
+def test_a_far_group_in_one_skewed_column_outweighs_columns_of_noise(seed, small):
+    rng = np.random.default_rng(seed)
+    spend = rng.lognormal(5, 0.5, 2_000)
+    spend[-small:] *= 55
+    outcome = run(table(spend, *rng.normal(size=(3, 2_000))))
+    assert outcome.result.k == 2
+    assert adjusted_rand_score(np.arange(2_000) < 2_000 - small, outcome.labels) > 0.85
+
+
 def test_a_small_group_that_is_a_little_far_in_every_column_stays_a_group():
     values = np.random.default_rng(0).normal(size=(5, 1_000))
     values[:, 990:] += 7
@@ -91,6 +102,13 @@ def test_a_far_group_does_not_shelter_a_stray_value_beyond_it():
     values[:20] += 12
     values[20] = 110
     assert 62 < fitted(values).ceiling < 70
+
+
+def test_nor_does_a_group_beyond_a_gap_in_a_tail():
+    values = np.random.default_rng(0).lognormal(5, 0.5, 2_000)
+    values[:30] *= 55
+    values[30] = 1e12
+    assert values[:30].max() < fitted(values).ceiling < 1e5
 
 
 def test_one_mistyped_value_does_not_silence_its_column():

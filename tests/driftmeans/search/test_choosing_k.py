@@ -103,6 +103,32 @@ def test_a_large_group_and_a_small_far_one_are_those_two(sizes):
     assert "weak-structure" not in codes(outcome)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_far_rows_that_are_spread_out_are_a_group_too(seed):
+    rows = np.vstack([blobs([[0] * 3], 1_000, seed=seed), blobs([[1e3] * 3], 5, 200, seed)])
+    outcome = run(rows, scale="standard")
+    assert outcome.result.sizes == [1_000, 5]
+    assert "weak-structure" not in codes(outcome)
+
+
+def test_a_large_cluster_that_holds_separate_groups_is_split():
+    outcome = run(
+        blobs([[0] * 8, [5.5] + [0] * 7, [0, 5.5] + [0] * 6, [60] * 8], [280] * 3 + [160]),
+        scale="none",
+    )
+    assert outcome.result.k == 4
+
+
+def test_small_groups_beside_large_ones_are_told_apart():
+    centres = [[0, 0], [12, 0], [6, 12], [60, 0], [68, 0], [60, 8], [68, 8]]
+    assert run(blobs(centres, [2_000] * 3 + [50] * 4), scale="none").result.k == 7
+
+
+@pytest.mark.parametrize("kind", ["normal", "uniform"])
+def test_one_mass_is_cut_into_at_most_six_slices(kind):
+    assert run(noise(kind, 1_000, 1)).result.k <= 6
+
+
 def test_combinations_of_a_few_flags_do_not_call_for_a_large_k():
     assert run(np.random.default_rng(0).integers(0, 2, (2_000, 5))).result.k <= 10
 
