@@ -1,4 +1,4 @@
-"""What an operator would bring, on loopback: S3, a proxy in front of Redis, and a small disk."""
+"""What an operator would bring, on loopback: S3, Dask, a proxy for Redis, and a small disk."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import shutil
 import socket
 import socketserver
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -73,9 +74,55 @@ class S3Server:
         where = f"endpoint_override=127.0.0.1:{port or self.port}&scheme=http&region=us-east-1"
         return f"s3://tests:{self.secret}@bucket/{prefix}?{where}"
 
+    def put(self, path: str, content: bytes) -> None:
+        with self._client.open_output_stream(f"bucket/{path}", compression=None) as file:
+            file.write(content)
+
     def files(self, prefix: str = "data") -> list[str]:
         selector = fs.FileSelector(f"bucket/{prefix}", recursive=True, allow_not_found=True)
         return [entry.path for entry in self._client.get_file_info(selector) if entry.is_file]
+
+
+class DaskCluster:
+    """A scheduler, and worker processes of one thread each."""
+
+    def __init__(self, folder: Path, workers: int) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._count, self._port = folder, workers, free_port()
+        self.url = f"tcp://127.0.0.1:{self._port}"
+        self.workers: list[subprocess.Popen[bytes]] = []
+
+    def __enter__(self) -> Self:
+        self.scheduler = self._start("scheduler", "--port", str(self._port))
+        try:
+            self.add_workers(self._count)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in (*self.workers, self.scheduler):
+            process.kill()
+            process.wait()
+
+    def add_workers(self, count: int) -> None:
+        options = ("--nthreads", "1", "--no-nanny", "--memory-limit", "0")
+        self.workers += [self._start("worker", self.url, *options) for _ in range(count)]
+        log = self._folder / "worker.log"
+        if count:
+            eventually(lambda: log.read_text().count("Registered") >= len(self.workers), seconds=99)
+
+    def _start(self, role: str, *options: str) -> subprocess.Popen[bytes]:
+        loopback = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
+        with (self._folder / f"{role}.log").open("ab") as log:
+            return subprocess.Popen(
+                [sys.executable, "-m", "dask", role, *options, *loopback],
+                env=os.environ | {"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"},
+                cwd=self._folder,
+                stdout=log,
+                stderr=log,
+            )
 
 
 class Proxy(socketserver.ThreadingTCPServer):

@@ -12,7 +12,8 @@ class Limits(BaseModel):
     max_json_depth: PositiveInt = 16
     # Applies to what gzip, xlsx, Parquet, Arrow, npy and one-hot columns grow to in memory.
     max_expanded_bytes: ByteSize = ByteSize(4 * GIB)
+    # Of a table in memory. A source that has more is streamed.
     max_rows: PositiveInt = 100_000_000
     max_columns: PositiveInt = 20_000
-    max_k: PositiveInt = 20_000
+    max_k: PositiveInt = 65_536
     max_particles: PositiveInt = 200

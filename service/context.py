@@ -1,6 +1,7 @@
 """What the routes share. None of it is state that another replica would need."""
 
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated
@@ -24,6 +25,7 @@ class SharedState:
         # workbook does not wait behind huge uploads.
         self.large_uploads = asyncio.Semaphore(settings.max_large_reads)
         self.compressed_uploads = asyncio.Semaphore(settings.max_large_reads)
+        self.source_reads = threading.BoundedSemaphore(settings.max_large_reads)
         # Downloads queue here for each chunk. The allocators keep memory for every thread that
         # has made one, so there are few.
         self.download_threads = ThreadPoolExecutor(_DOWNLOAD_THREADS)

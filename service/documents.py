@@ -133,7 +133,7 @@ class Dataset(DatasetEntry):
         return cls(
             id=record.id,
             name=record.name,
-            rows=summary.rows,
+            rows=record.rows or summary.rows,
             columns=summary.columns,
             warnings=summary.notices,
             created_at=record.created_at,

@@ -52,7 +52,7 @@ _PredictRequest = create_model("PredictRequest", __base__=PredictFields, data=(_
 _ModelPredictRequest = create_model(
     "ModelPredictRequest", __base__=ModelPredictFields, data=(_Data, None)
 )
-_DatasetRequest = create_model("DatasetRequest", __base__=DatasetFields, data=(_Data, ...))
+_DatasetRequest = create_model("DatasetRequest", __base__=DatasetFields, data=(_Data, None))
 
 _MATRIX = [[1, 2], [1.5, 1.8], [1, 0.6], [8, 8], [9, 11], [8, 9.5]]
 _TABLE = [

@@ -15,13 +15,17 @@ from starlette.requests import ClientDisconnect
 from driftmeans.errors import InvalidOption, TooLarge
 from driftmeans.features.checks import Checks
 from driftmeans.model import Model, Prediction
+from driftmeans.options import Options
 from driftmeans.service.context import RequestContext
 from driftmeans.service.intake.options import PredictFields
 from driftmeans.service.intake.reading import Intake, named_dataset, read_request
 from driftmeans.service.replies import download
-from driftmeans.service.spool import Spool
+from driftmeans.service.sources import open_listing
+from driftmeans.streaming.checking import examine
+from driftmeans.tables.spool import Spool
 from driftmeans.tables.table import Table
 from driftmeans.tables.writers.labels import LabelledRows, write_labels
+from driftmeans.worker.store.records import DatasetRecord
 
 F = TypeVar("F", bound=PredictFields)
 
@@ -55,9 +59,15 @@ async def _from_dataset(
 ) -> Response:
     def steps() -> Iterator[Response | None]:
         model = find_model(fields)
-        table = context.store.datasets.table(named_dataset(context, fields.dataset_id or ""))
-        results = _Results(context, model, fields, table.summary.rows)
-        for batch in table.batches():
+        dataset = named_dataset(context, fields.dataset_id or "")
+        if dataset.has_source:
+            whole = _small_source(context, dataset, model)
+            rows, batches = whole.rows, iter([whole])
+        else:
+            table = context.store.datasets.table(dataset)
+            rows, batches = table.summary.rows, table.batches()
+        results = _Results(context, model, fields, rows)
+        for batch in batches:
             results.add(batch)
             yield None
         yield results.reply()
@@ -129,6 +139,15 @@ def _slices(table: Table, step: int) -> Iterator[Table]:
         yield table
         return
     for start in range(0, table.rows, step):
-        rows = slice(start, start + step)
-        originals = {name: cells[rows] for name, cells in table.originals.items()}
-        yield replace(table, numbers=table.numbers[rows], originals=originals)
+        yield table.take(slice(start, start + step))
+
+
+def _small_source(context: RequestContext, dataset: DatasetRecord, model: Model) -> Table:
+    listing = context.store.datasets.listing(dataset)
+    source = open_listing(context, listing, Options(), layout=model.encoder.layout)
+    if table := examine(source)[1]:
+        return table
+    raise TooLarge(
+        "This dataset's source is too large to label within a request. Submit a job with its "
+        "`dataset_id` and `model`."
+    )

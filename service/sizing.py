@@ -11,15 +11,13 @@ from driftmeans.worker.store.records import DatasetRecord
 
 # Any machine that can start a worker has this much for a job, so the workers need not be asked.
 _ALWAYS_FITS_BYTES = 200 * MIB
-# What polars takes for a cell of text, besides the text.
-_CELL_BYTES = 16
 
 
 def choose_queue(
     store: Store, owner: str, data: Table | DatasetRecord, summary: TableSummary, checked: Checked
 ) -> Size:
     """Raises TooLarge if no worker of that queue has the memory for the job."""
-    size = _size(store, owner, checked.seconds, summary)
+    size = queue_for(store, owner, checked.seconds, rows=summary.rows, columns=len(summary.columns))
     table_bytes = _table_bytes(store, data)
     needed = table_bytes + checked.memory_bytes
     allowed: int | None = store.connection.settings.max_worker_bytes
@@ -35,18 +33,19 @@ def choose_queue(
     return size
 
 
-def _size(store: Store, owner: str, seconds: float, summary: TableSummary) -> Size:
+def job_bytes(store: Store) -> int:
+    """The memory that a large job may use."""
+    settings = store.connection.settings
+    offered = settings.max_worker_bytes or store.status().queues["large"].max_job_bytes
+    return offered or settings.job_bytes
+
+
+def queue_for(store: Store, owner: str, seconds: float, *, rows: int, columns: int) -> Size:
     """A job that may well be short, and would only wait in the large queue, is tried first."""
-    rows, columns = summary.rows, len(summary.columns)
     size = size_for(fit_seconds=seconds, rows=rows, columns=columns)
     is_doubtful = size == "large" and may_be_medium(fit_seconds=seconds, rows=rows, columns=columns)
     return "medium" if is_doubtful and store.jobs.would_wait_for_others(owner) else size
 
 
 def _table_bytes(store: Store, data: Table | DatasetRecord) -> int:
-    if not isinstance(data, Table):
-        return store.blobs.size(data.blob, "table")
-    others = (
-        cells.estimated_size() + _CELL_BYTES * len(cells) for cells in data.originals.values()
-    )
-    return data.numbers.nbytes + int(sum(others))
+    return data.nbytes if isinstance(data, Table) else store.blobs.size(data.blob, "table")

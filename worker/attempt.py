@@ -1,10 +1,10 @@
-"""One attempt at one job: from the stored table to the stored outcome."""
+"""One attempt at one job: from the stored table or listing to the stored outcome."""
 
 import math
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -13,12 +13,18 @@ from redis import RedisError
 
 from driftmeans.errors import NewerVersion, OutOfMemory, Problem, StoreFull, Unavailable
 from driftmeans.kernels.control import Canceled, Control
-from driftmeans.pipeline import Outcome, cluster
+from driftmeans.sources.prefixes import Access
+from driftmeans.streaming.dask_runner import Dask
+from driftmeans.streaming.memory import Memory
+from driftmeans.streaming.opening import open_source
+from driftmeans.streaming.request import Request
+from driftmeans.streaming.running import how_read, run
 from driftmeans.tables.table import Table
 from driftmeans.worker.store import Store
 from driftmeans.worker.store.attempts import Attempt
 from driftmeans.worker.store.client import as_problem, is_outage
 from driftmeans.worker.store.jobs import Inputs
+from driftmeans.worker.store.outputs import Finished
 from driftmeans.worker.store.records import JobRecord, Progress, Status
 
 T = TypeVar("T")
@@ -45,7 +51,7 @@ def run_attempt(job: JobRecord, store: Store, attempt: Attempt) -> Status | None
     status: Status = "succeeded"
     try:
         inputs = _load(job, store, attempt)
-        counted = _save(_compute(inputs, store, attempt), inputs.table, store, attempt)
+        counted = _save(_compute(inputs, job.owner, store, attempt), store, attempt)
     except Canceled:
         raise
     except _CannotLoadHere as reason:
@@ -77,7 +83,7 @@ def _load(job: JobRecord, store: Store, attempt: Attempt) -> Inputs:
     return _retry(load, store, attempt)
 
 
-def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
+def _compute(inputs: Inputs, owner: str, store: Store, attempt: Attempt) -> Finished:
     def on_progress(fraction: float, best: float) -> None:
         attempt.progress = Progress(
             stage=attempt.progress.stage,
@@ -85,28 +91,36 @@ def _compute(inputs: Inputs, store: Store, attempt: Attempt) -> Outcome:
             best_objective=best if math.isfinite(best) else None,
         )
 
-    request, reference, warm_start, table = inputs
-    return cluster(
-        table,
-        request.options,
-        request.arrays,
-        limits=store.connection.settings,
-        reference=reference,
-        warm_start=warm_start,
+    asked, reference, warm_start, data = inputs
+    settings = store.connection.settings
+    memory = Memory(settings.job_bytes)
+    request = Request(asked.options, asked.arrays, settings, memory, reference, warm_start)
+    start = partial(
+        run,
+        request=request,
         control=Control(
-            time_limit=request.options.time_limit, cancel=attempt.cancel, on_progress=on_progress
+            time_limit=asked.options.time_limit, cancel=attempt.cancel, on_progress=on_progress
         ),
         on_stage=partial(_enter_stage, attempt),
     )
+    if isinstance(data, Table):
+        return Finished(*start(data))
+    layout = request.model.encoder.layout if request.model else None
+    access = Access(settings.sources, owner)
+    source = open_source(data, access, asked.options, settings, memory, layout)
+    url, timeout = settings.dask_url, settings.dask_timeout_seconds
+    with closing(Dask(url, timeout_seconds=timeout)) if url else nullcontext() as dask:
+        outcome, rows = start(source, cluster_runner=dask)
+    return Finished(outcome, rows, how_read(rows, memory))
 
 
-def _save(outcome: Outcome, table: Table, store: Store, attempt: Attempt) -> bool:
+def _save(finished: Finished, store: Store, attempt: Attempt) -> bool:
     attempt.progress = attempt.progress.model_copy(update={"fraction": 1})
     _enter_stage(attempt, "saving")
     try:
-        return _retry(lambda: store.attempts.succeed(attempt, outcome, table), store, attempt)
+        return _retry(lambda: store.attempts.succeed(attempt, finished), store, attempt)
     except (StoreFull, Unavailable) as problem:
-        size = (outcome.labels.nbytes + outcome.distances.nbytes) / 1e6
+        size = finished.row_bytes / 1e6
         detail = f"The result, with {size:,.1f} MB of labels and distances, could not be saved."
         log.warning(f"{detail} {problem}")
         raise type(problem)(f"{detail} {problem}") from None

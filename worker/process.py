@@ -21,7 +21,6 @@ from rq.serializers import JSONSerializer
 from rq.utils import now
 
 from driftmeans.errors import Problem
-from driftmeans.worker.machine import memory_bytes
 from driftmeans.worker.runner import Runner, warm_up
 from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store, migration
@@ -34,8 +33,6 @@ _HEARTBEAT_SECONDS = 1
 _PRESENCE_SECONDS = 5
 # RQ waits for an entry for 15 s less than this, and then checks its connection.
 _WORKER_TTL = 18
-# Without DRIFTMEANS_MAX_WORKER_BYTES, a job may use this share of its machine's memory.
-_JOB_MEMORY_SHARE = 0.8
 
 log = structlog.get_logger()
 
@@ -51,7 +48,7 @@ class JobWorker(SimpleWorker):
     def __init__(self, size: Size, store: Store) -> None:
         settings = store.connection.settings
         self._store = store
-        self._max_job_bytes = int(settings.max_worker_bytes or _JOB_MEMORY_SHARE * memory_bytes())
+        self._max_job_bytes = settings.job_bytes
         self._heartbeat_at = -math.inf
         # RQ lengthens its connection's timeout to suit its blocking reads, so it gets its own.
         queue = open_queue(size, connect(settings))

@@ -22,8 +22,12 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from driftmeans.limits import Limits
+from driftmeans.sources.prefixes import Prefix
+from driftmeans.worker.machine import memory_bytes
 
 DAY = 86_400
+# Without DRIFTMEANS_MAX_WORKER_BYTES, a job may use this share of its machine's memory.
+_JOB_MEMORY_SHARE = 0.8
 
 
 def _split(value: object) -> object:
@@ -61,6 +65,12 @@ class Settings(BaseSettings, Limits):
     storage_timeout_seconds: PositiveFloat = 15
     max_worker_bytes: ByteSize | None = None
 
+    # The URL prefixes that `source` may read, each as PREFIX or OWNER=PREFIX. They may hold keys.
+    sources: CommaSeparated = Field([], repr=False)
+    # A Dask scheduler that shares the passes of streamed jobs.
+    dask_url: str | None = None
+    dask_timeout_seconds: PositiveFloat = 20
+
     retention_seconds: float = Field(7 * DAY, gt=0, le=36_500 * DAY)
     max_queued_jobs: PositiveInt = 20_000
     max_attempts: PositiveInt = 3
@@ -86,6 +96,11 @@ class Settings(BaseSettings, Limits):
         """`redis_url` in the clear, for a process that the command line has given one."""
         assert self.redis_url
         return self.redis_url.get_secret_value()
+
+    @property
+    def job_bytes(self) -> int:
+        """The memory that one job may use on this machine."""
+        return int(self.max_worker_bytes or _JOB_MEMORY_SHARE * memory_bytes())
 
     def webhook_secret_for(self, host: str, port: int | None) -> str | None:
         """The most specific secret that covers a receiver. `host` has no brackets."""
@@ -127,6 +142,22 @@ class Settings(BaseSettings, Limits):
         elif re.match(r"\w+://", text):
             raise ValueError("must be a folder, or an s3://BUCKET/PREFIX or file:///PATH URL")
         return SecretStr(str(Path(text).expanduser().resolve()))
+
+    @field_validator("sources")
+    @classmethod
+    def _check_sources(cls, entries: list[str]) -> list[str]:
+        for entry in entries:
+            Prefix.parse(entry)
+        return entries
+
+    @field_validator("dask_url")
+    @classmethod
+    def _check_dask_url(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"((tcp|tls)://)?[^/]+:\d+", url):
+            raise ValueError("must be a scheduler's address, such as tcp://scheduler:8786")
+        if url and not find_spec("distributed"):
+            raise ValueError("needs the optional packages of driftmeans[dask]")
+        return url
 
     @field_validator("text_models")
     @classmethod

@@ -47,10 +47,11 @@ class Client:
     def close(self) -> None:
         self._close()
 
-    def cluster(self, data: Any, **options: Any) -> Job:
+    def cluster(self, data: Any = None, **options: Any) -> Job:
         """Submit a job and wait until it has succeeded. Ctrl-C while waiting cancels it.
 
-        `data` is an array, a data frame, a path, an open file, a list of rows or a Dataset.
+        `data` is an array, a data frame, a path, an open file, a list of rows or a Dataset. A
+        `file://` or `s3://` URL, or a list of them, is a `source`, which the service reads itself.
         `options` are those of `POST /v1/jobs`, such as `k=8`.
         """
         options.setdefault("wait", _FIRST_WAIT_SECONDS)
@@ -64,7 +65,9 @@ class Client:
             error.add_note(f"The job's id is {job.id}.")
             raise
 
-    def submit(self, data: Any, *, idempotency_key: str | None = None, **options: Any) -> Job:
+    def submit(
+        self, data: Any = None, *, idempotency_key: str | None = None, **options: Any
+    ) -> Job:
         """Like `cluster`, but returns as soon as the service has stored the job.
 
         Retries never make a second job. To extend that to a rerun of your program, pass a key.
@@ -73,7 +76,7 @@ class Client:
             raise TypeError("A dry run makes no job. Call `dry_run` in place of this.")
         return self._job(self._create("v1/jobs", data, options, idempotency_key))
 
-    def dry_run(self, data: Any, **options: Any) -> Json:
+    def dry_run(self, data: Any = None, **options: Any) -> Json:
         """What a job would do with each column, its resolved options and its warnings."""
         with request_body(data, options | {"dry_run": True}) as body:
             return self._session.json("POST", "v1/jobs", **body)
@@ -85,7 +88,9 @@ class Client:
         """Your jobs, newest first. The filters are `status`, `name` and `tag`."""
         return map(self._job, self._pages("jobs", filters))
 
-    def upload(self, data: Any, *, idempotency_key: str | None = None, **options: Any) -> Dataset:
+    def upload(
+        self, data: Any = None, *, idempotency_key: str | None = None, **options: Any
+    ) -> Dataset:
         """Store data once, to cluster it many times. `options` say how to read it."""
         return self._dataset(self._create("v1/datasets", data, options, idempotency_key))
 

@@ -129,6 +129,11 @@ class Job(Predictor):
     def report(self) -> Json:
         return dict(orjson.loads(self._fetch("report")))
 
+    def download_labels(self, path: str | os.PathLike[str]) -> Path:
+        """Save each row's id, cluster and distance as a .parquet or .csv file, piece by piece."""
+        format = Path(path).suffix.removeprefix(".").lower()
+        return self._session.download(f"{self.wait()._path}/labels", path, format=format)
+
     def download_table(self, path: str | os.PathLike[str]) -> Path:
         """Save the data with each row's cluster added, as a .csv, .xlsx or .parquet file."""
         format = Path(path).suffix.removeprefix(".").lower()

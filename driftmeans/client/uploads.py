@@ -33,8 +33,11 @@ class Dataset:
 def request_body(data: Any, options: Mapping[str, Any]) -> Iterator[Json]:
     """httpx's arguments for a request that can be sent again. A file is read as it is sent."""
     options = {name: value for name, value in options.items() if value is not None}
-    if isinstance(data, Dataset | list | tuple | Mapping):
+    if _is_source(data):
+        data, options = None, options | {"source": data}
+    if data is None or isinstance(data, Dataset | list | tuple | Mapping):
         rows = {"dataset_id": data.id} if isinstance(data, Dataset) else {"data": data}
+        rows = {} if data is None else rows
         headers = {"Content-Type": "application/json"}
         yield {"content": _as_json(options | rows), "headers": headers}
         return
@@ -49,6 +52,12 @@ def request_body(data: Any, options: Mapping[str, Any]) -> Iterator[Json]:
         path = getattr(data, "name", None) if isinstance(data, io.IOBase) else None
         file = (Path(path).name if isinstance(path, str) else "/", _as_file(data))
         yield {"files": {"file": file}, "data": fields, "headers": {}}
+
+
+def _is_source(data: Any) -> bool:
+    """Whether it is one or more URLs, which the service reads for itself."""
+    urls = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(url, str) and url.startswith(("file://", "s3://")) for url in urls)
 
 
 def _as_json(value: Any) -> bytes:

@@ -132,11 +132,13 @@ def _agreement(
 
 
 def _near_rows(places: Indices, groups: ClusterGroups, prepared: Prepared) -> list[NearRow]:
-    def near_row(place: int) -> NearRow:
-        row = place if prepared.kept is None else int(prepared.kept[place])
-        name = None if prepared.ids is None else prepared.ids[row]
-        plain = name is None or isinstance(name, int | float)
-        distance = math.sqrt(groups.squared[place])
-        return NearRow(row=row, id=name if plain else str(name), distance=distance)
+    rows = places if prepared.kept is None else prepared.kept[places]
+    return [
+        near_row(row, None if prepared.ids is None else prepared.ids[row], squared)
+        for row, squared in zip(rows.tolist(), groups.squared[places].tolist(), strict=True)
+    ]
 
-    return list(map(near_row, places.tolist()))
+
+def near_row(row: int, name: object, squared: float) -> NearRow:
+    plain = name if name is None or isinstance(name, int | float) else str(name)
+    return NearRow(row=row, id=plain, distance=math.sqrt(squared))

@@ -198,7 +198,7 @@ def fit_encoder(
     )
     warnings = plan.warnings + notices.filled(filled)
     source = replace(source, steps=encoder.steps)
-    return Fitted(encoder, source, rows, _reports(plan, inputs, filled), warnings)
+    return Fitted(encoder, source, rows, column_reports(plan, inputs, filled), warnings)
 
 
 def _completed(
@@ -283,7 +283,9 @@ def _is_single(table: Table, inputs: list[Input], plan: ColumnPlan) -> bool:
     return table.numbers.dtype == np.float32 and not has_dates and as_it_was
 
 
-def _reports(plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]) -> list[ColumnReport]:
+def column_reports(
+    plan: ColumnPlan, inputs: list[Input], filled: dict[str, int]
+) -> list[ColumnReport]:
     updates: dict[str, dict[str, Any]] = {}
     for column in inputs:
         gaps = sum(filled.get(part.name, 0) for part in column.parts) if filled else 0

@@ -27,9 +27,17 @@ class Agreement:
             )
             for rows in chunks
         ]
-        cells, counts, mass = _tally(*map(np.concatenate, zip(*tallies, strict=True)))
-        known = cells >= k
-        self.classes, self.clusters = np.divmod(cells[known] - k, k)
+        self._k = k
+        self._merge(tallies)
+
+    def add(self, other: "Agreement") -> None:
+        """Take in the table of other rows."""
+        self._merge([self._cells, other._cells])
+
+    def _merge(self, tallies: list[tuple[Indices, Floats, Floats]]) -> None:
+        self._cells = cells, counts, mass = _tally(*map(np.concatenate, zip(*tallies, strict=True)))
+        known = cells >= self._k
+        self.classes, self.clusters = np.divmod(cells[known] - self._k, self._k)
         self.counts, self.mass = counts[known], mass[known]
 
     def scores(self) -> dict[str, float]:

@@ -39,6 +39,10 @@ class Totals:
     offsets: Floats  # by feature too: the differences from the centre
     squares: Floats  # by feature too: their squares
 
+    @classmethod
+    def of_no_rows(cls, centres: Floats) -> "Totals":
+        return cls(*np.zeros((3, len(centres))), *np.zeros((2, *centres.shape)))
+
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(operator.add, vars(self).values(), vars(other).values()))
 

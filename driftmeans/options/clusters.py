@@ -34,6 +34,9 @@ class ClusterOptions(SizeOptions):
         description="A job id or model name whose centroids start a short search. Like `match`, it "
         "supplies k, the columns and their encoding.",
     )
+    model: str | None = Field(
+        None, description="A model name or job id: fit nothing, and label the data with it."
+    )
 
     @model_validator(mode="after")
     def _check_k_range(self) -> Self:

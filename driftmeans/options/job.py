@@ -17,6 +17,11 @@ def _check_one_line(text: str) -> str:
     return text
 
 
+def as_name(text: str) -> str | None:
+    """The name of a file or a folder, made fit to be a job's."""
+    return re.sub(CONTROL_CHARACTER, " ", text)[:LONGEST_NAME].strip() or None
+
+
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME),

@@ -22,7 +22,7 @@ from pydantic import BaseModel
 
 from driftmeans.limits import MIB
 from driftmeans.tables.schema import Cell, Layout, TableSummary
-from driftmeans.tables.table import EXACT_INTEGERS, Floats, Table
+from driftmeans.tables.table import CELL_BYTES, EXACT_INTEGERS, Floats, Table
 
 # Gives bytes `start` to `stop`, or fewer if they end sooner.
 ReadRange = Callable[[int, int], bytes]
@@ -32,8 +32,6 @@ _GROUP_BYTES = 2 * MIB
 # Whoever reads a group pays for each of its columns, so a wide table has larger groups.
 _COLUMN_BYTES = 4096
 _LARGEST_GROUP_BYTES = 32 * MIB
-# What polars takes for a cell of text, besides the text.
-_CELL_BYTES = 16
 
 
 class _Group(NamedTuple):
@@ -76,7 +74,7 @@ def pack(table: Table) -> Iterator[bytes]:
         types=table.types,
         strays=table.strays,
         groups=[_Group(g.stop - g.start, size) for g, size in zip(groups, sizes, strict=True)],
-        longest_text=_longest_text(originals),
+        longest_text=longest_text(originals),
     )
     head.types = _column_types(head, (numbers[rows] for rows in groups))
     yield _head_bytes(head)
@@ -90,7 +88,7 @@ def pack_column(name: str, pieces: Callable[[], Iterable[pl.Series]]) -> Iterato
 
     def groups() -> Iterator[tuple[int, bytes]]:
         for cells in pieces():
-            size = cells.estimated_size() + _CELL_BYTES * len(cells)
+            size = cells.estimated_size() + CELL_BYTES * len(cells)
             for part in cells.to_frame("0").iter_slices(int(len(cells) * _GROUP_BYTES // size) + 1):
                 yield len(part), _as_arrow(part)
 
@@ -193,7 +191,7 @@ class _Version1Table(StoredTable):
     def text_size(self) -> TextSize:
         if not self._head.originals:
             return TextSize(0, 0)
-        longest = max(_longest_text(self._read_originals(rows)) for rows in self._ranges())
+        longest = max(longest_text(self._read_originals(rows)) for rows in self._ranges())
         return TextSize(longest, self._arrow.get_total_buffer_size())
 
     @cached_property
@@ -265,7 +263,7 @@ def _group_bytes(columns: int) -> int:
 def _cut_into_groups(table: Table, originals: pl.DataFrame) -> list[slice]:
     """Slices of about equal bytes, however unevenly the text is spread over the rows."""
     group_bytes = _group_bytes(len(table.names))
-    row_bytes = len(table.numeric) * table.numbers.itemsize + _CELL_BYTES * originals.width
+    row_bytes = len(table.numeric) * table.numbers.itemsize + CELL_BYTES * originals.width
     step = max(1, group_bytes // row_bytes)
     starts = []
     for start in range(0, table.rows, step):
@@ -286,7 +284,7 @@ def _as_arrow(frame: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def _longest_text(frame: pl.DataFrame) -> int:
+def longest_text(frame: pl.DataFrame) -> int:
     lengths = (cells.str.len_chars().max() for cells in frame if cells.dtype == pl.String)
     return max((length for length in lengths if isinstance(length, int)), default=0)
 

@@ -22,11 +22,12 @@ from driftmeans.tables.dates import days_since_1970
 from driftmeans.tables.schema import Cell, Layout, TableSummary
 from driftmeans.tables.statistics import describe_numbers, describe_text, is_padded
 
-__all__ = ["EXACT_INTEGERS", "Categories", "Floats", "Table", "categorise"]
+__all__ = ["CELL_BYTES", "EXACT_INTEGERS", "Categories", "Floats", "Table", "categorise"]
 
 Floats = NDArray[np.floating[Any]]
 
 MANY_ROWS = 20_000  # From here on, it pays to work on several columns of text at once.
+CELL_BYTES = 16  # What polars takes for a cell of text, besides the text.
 EXACT_INTEGERS = 2**53  # From here on, float64 skips whole numbers.
 
 
@@ -54,6 +55,12 @@ class Table:
     @property
     def names(self) -> list[str]:
         return self.layout.names
+
+    @property
+    def nbytes(self) -> int:
+        """What it takes in memory."""
+        others = (c.estimated_size() + CELL_BYTES * len(c) for c in self.originals.values())
+        return self.numbers.nbytes + int(sum(others))
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -143,6 +150,15 @@ class Table:
         cells = self.cells(name)
         cells = cells if cells.dtype.is_temporal() else self.text(name)
         return days_since_1970(name, cells, orders.get(name))
+
+    def take(self, rows: slice | NDArray[np.intp]) -> "Table":
+        """Some of the rows. A slice copies nothing."""
+        originals = {name: cells[rows] for name, cells in self.originals.items()}
+        return replace(self, numbers=self.numbers[rows], originals=originals, known_summary=None)
+
+    def column_types(self) -> dict[str, pl.DataType]:
+        """Of the columns as they were sent."""
+        return {name: self.cells(name, slice(1)).dtype for name in self.layout.sent_names}
 
     def only(self, names: Sequence[str]) -> "Table":
         """These columns alone, as they were sent."""

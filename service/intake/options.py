@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from driftmeans.errors import InvalidOption
 from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.options.job import Name
+from driftmeans.options.source import SourceOptions
 from driftmeans.service.errors import describe_faults
 from driftmeans.service.intake.shapes import Shape, shapes_of
 from driftmeans.service.intake.suggestions import suggest
@@ -33,7 +34,7 @@ class DryRun(BaseModel):
     )
 
 
-class DatasetFields(ReaderOptions):
+class DatasetFields(ReaderOptions, SourceOptions):
     name: Name | None = Field(
         None, description="For finding the dataset again. Left out, it is the file's name."
     )

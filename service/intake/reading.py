@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from driftmeans.errors import InvalidData, InvalidOption, NotFound, UnreadableFile
 from driftmeans.limits import MIB, Limits
 from driftmeans.options import ReaderOptions
-from driftmeans.options.job import CONTROL_CHARACTER, LONGEST_NAME
+from driftmeans.options.job import as_name
 from driftmeans.service.context import RequestContext, SharedState
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.fingerprint import canonical_options
@@ -38,7 +38,7 @@ _COMPRESSED = (b"\x1f\x8b", b"PK", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
 class Intake(Generic[F]):
     fields: F
     _body: Body
-    # An upload, a JSON request's `data`, or None if the request names a dataset.
+    # An upload, a JSON request's `data`, or None if the request names a dataset or a source.
     _data: Upload | Any
     _limits: Limits
 
@@ -49,8 +49,7 @@ class Intake(Generic[F]):
     @property
     def file_name(self) -> str | None:
         """As the sender gave it, without its folder, and fit to be a job's name."""
-        name = re.split(r"[/\\]", self._body.filename or "")[-1]
-        return re.sub(CONTROL_CHARACTER, " ", name)[:LONGEST_NAME].strip() or None
+        return as_name(re.split(r"[/\\]", self._body.filename or "")[-1])
 
     def idempotency(self, request: Request) -> Idempotency | None:
         key = request.headers.get("idempotency-key")
@@ -107,13 +106,18 @@ def _open(context: RequestContext, body: Body, model: type[F]) -> Intake[F]:
     query = context.request.query_params.multi_items()
     fields = gather(model, texts=[query, body.fields], json=_json_fields(given, body))
 
-    if (dataset_id := getattr(fields, "dataset_id", None)) is None:
+    dataset_id = getattr(fields, "dataset_id", None)
+    if getattr(fields, "source", None) is not None:
+        if data is not None or dataset_id is not None:
+            other = "data" if dataset_id is None else "a `dataset_id`"
+            raise InvalidOption(f"The request has both {other} and a `source`. Send one of them.")
+    elif dataset_id is None:
         if data is None and body.filename and not body.source:
             raise InvalidData(f"The file {body.filename[:200]!r} is empty.")
         if data is None:
             raise InvalidData(
                 "The request holds no data. Send a file (curl -F file=@data.csv), or JSON with "
-                "`data` or `dataset_id`."
+                "`data`, `dataset_id` or `source`."
             )
     elif data is not None:
         raise InvalidOption("The request has both data and a `dataset_id`. Send one of them.")

@@ -4,12 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
+from driftmeans.options import Options, ReaderOptions
 from driftmeans.service import openapi
 from driftmeans.service.context import ContextDep
 from driftmeans.service.documents import Dataset, DatasetEntry, DatasetPage
-from driftmeans.service.intake.options import DatasetFields
+from driftmeans.service.intake.options import DatasetFields, part
 from driftmeans.service.intake.reading import Intake, read_request
 from driftmeans.service.routes.queries import PageQuery
+from driftmeans.service.sources import list_source, name_of, open_listing, read_through
+from driftmeans.sources.files import Listing
+from driftmeans.tables.table import Table
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -24,7 +28,10 @@ DatasetId = Annotated[str, Path(description="The dataset's `id`.")]
     openapi_extra=openapi.DATASET_REQUEST,
 )
 async def create_dataset(context: ContextDep, response: Response) -> Dataset:
-    """Store data for jobs to name as `dataset_id`. It takes all the forms that a job does."""
+    """Store data for jobs to name as `dataset_id`. It takes all the forms that a job does.
+
+    A `source` is read through once, and only the list of its files is stored.
+    """
 
     datasets, owner = context.store.datasets, context.owner
 
@@ -32,9 +39,21 @@ async def create_dataset(context: ContextDep, response: Response) -> Dataset:
         idempotency = intake.idempotency(context.request)
         if idempotency and (earlier := datasets.replay(owner, idempotency)):
             return Dataset.of(earlier, datasets.summary(earlier))
-        table, name = intake.table(), intake.fields.name or intake.file_name
-        record = datasets.add(owner, table, name=name, idempotency=idempotency)
-        return Dataset.of(record, table.summary)
+        fields = intake.fields
+        data: Table | Listing
+        if fields.source is None:
+            data = intake.table()
+            summary, rows, name = data.summary, data.rows, intake.file_name
+        else:
+            data = list_source(context, fields, part(ReaderOptions, fields))
+            found, notices = read_through(
+                context, open_listing(context, data, Options()), Options()
+            )
+            summary, rows, name = found.table.summary, found.rows, name_of(fields)
+            summary.notices += notices
+        name = fields.name or name
+        record = datasets.add(owner, data, summary, rows=rows, name=name, idempotency=idempotency)
+        return Dataset.of(record, summary)
 
     dataset = await read_request(context, DatasetFields, keep)
     response.headers["Location"] = f"{context.root_path}{router.prefix}/{dataset.id}"

@@ -20,10 +20,13 @@ from driftmeans.service.documents import Labels
 from driftmeans.service.replies import download
 from driftmeans.service.routes.queries import CentroidsQuery, LabelsQuery, TableQuery
 from driftmeans.service.routes.succeeded import Succeeded, SucceededDep
+from driftmeans.service.sources import open_listing
+from driftmeans.streaming.rereading import HowRead, SourceTable
 from driftmeans.tables.packing import open_table
 from driftmeans.tables.writers.downloads import write_centroids, write_table
 from driftmeans.tables.writers.labels import LabelledRows, write_labels
 from driftmeans.tables.writers.workbook import Sheets
+from driftmeans.worker.store.versions import known_options
 
 router = APIRouter(
     prefix="/v1/jobs/{job_id}", tags=["results"], responses=openapi.problems(404, 409)
@@ -79,7 +82,7 @@ def get_table(
     """
     part = context.store.jobs.table_part(done.job)
     chunks = write_table(
-        open_table(part.read),
+        _source_table(context, done) if done.job.has_source else open_table(part.read),
         partial(context.store.outputs.rows, done.output),
         format=query.format,
         cluster_names=_cluster_names(context, done),
@@ -90,9 +93,21 @@ def get_table(
         chunks,
         format=query.format,
         name="clustered",
-        is_small=part.size <= _SMALL_BYTES,
+        is_small=not done.job.has_source and part.size <= _SMALL_BYTES,
         until=partial(_deleted, context, done.job.id),
     )
+
+
+def _source_table(context: RequestContext, done: Succeeded) -> SourceTable:
+    how = HowRead.model_validate_json(context.store.outputs.document(done.output, "how_read"))
+    source = open_listing(
+        context,
+        context.store.jobs.listing(done.job),
+        known_options(done.job),
+        layout=how.layout,
+        allowed_bytes=how.allowed_bytes,
+    )
+    return SourceTable(source, how, done.result.rows)
 
 
 def _cluster_names(context: RequestContext, done: Succeeded) -> dict[int, str]:

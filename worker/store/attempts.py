@@ -8,12 +8,10 @@ from typing import Any
 import structlog
 
 from driftmeans.errors import Problem
-from driftmeans.pipeline import Outcome
-from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import NOTICES
-from driftmeans.worker.store.outputs import output_parts
+from driftmeans.worker.store.outputs import Finished, output_parts
 from driftmeans.worker.store.queues import Behind, Size
 from driftmeans.worker.store.records import JobRecord, Progress
 from driftmeans.worker.store.versions import KNOWN_OPTIONS, read_job
@@ -79,13 +77,14 @@ class Attempts:
         """Let the job be tried again in a while, as if this attempt had never been."""
         self._run("postpone", attempt)
 
-    def succeed(self, attempt: Attempt, outcome: Outcome, table: Table) -> bool:
+    def succeed(self, attempt: Attempt, finished: Finished) -> bool:
         """Store the result. Returns whether the attempt still counted."""
+        outcome = finished.outcome
         metrics = outcome.result.metrics
         best = metrics.xie_beni if outcome.options.objective == "xie_beni" else metrics.inertia
         progress = Progress(stage="done", fraction=1, best_objective=best)
-        self._blobs.check_room_for_result(outcome.labels.nbytes + outcome.distances.nbytes)
-        with self._blobs.stage(output_parts(outcome, table), is_upload=False) as blob:
+        self._blobs.check_room_for_result(finished.row_bytes)
+        with self._blobs.stage(output_parts(finished), is_upload=False) as blob:
             fields = {
                 "progress": progress.model_dump_json(),
                 "options": outcome.options.model_dump_json(),

@@ -6,10 +6,12 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from driftmeans.errors import NotFound
+from driftmeans.sources.files import Listing
 from driftmeans.tables.packing import StoredTable, open_table, pack
 from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs
+from driftmeans.worker.store.chunking import Pieces
 from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import Idempotency
 from driftmeans.worker.store.records import VERSION, DatasetRecord, check_version
@@ -23,15 +25,28 @@ class Datasets:
         self._blobs = blobs
 
     def add(
-        self, owner: str, table: Table, *, name: str | None, idempotency: Idempotency | None
+        self,
+        owner: str,
+        data: Table | Listing,
+        summary: TableSummary,
+        *,
+        rows: int,
+        name: str | None,
+        idempotency: Idempotency | None,
     ) -> DatasetRecord:
-        parts = {"summary": [table.summary.model_dump_json().encode()], "table": pack(table)}
+        """The summary of a source is that of a sample."""
+        parts: dict[str, Pieces] = {"summary": [summary.model_dump_json().encode()]}
+        if isinstance(data, Table):
+            parts["table"] = pack(data)
+        else:
+            parts["source"] = [data.model_dump_json().encode()]
         with self._blobs.stage(parts, is_upload=True) as blob:
             record = {
                 "version": VERSION,
                 "id": uuid.uuid4().hex,
                 "owner": owner,
-                "rows": table.rows,
+                "rows": rows,
+                **({"has_source": 1} if "source" in parts else {}),
                 "blob": blob.id,
                 **({"name": name} if name else {}),
                 **(idempotency.fields(owner) if idempotency else {}),
@@ -92,6 +107,9 @@ class Datasets:
 
     def summary(self, dataset: DatasetRecord) -> TableSummary:
         return TableSummary.model_validate_json(self._blobs.read(dataset.blob, "summary"))
+
+    def listing(self, dataset: DatasetRecord) -> Listing:
+        return Listing.model_validate_json(self._blobs.read(dataset.blob, "source"))
 
     def table(self, dataset: DatasetRecord) -> StoredTable:
         return open_table(self._blobs.part(dataset.blob, "table").read)

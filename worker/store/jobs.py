@@ -13,6 +13,7 @@ from redis import RedisError
 from driftmeans.errors import NotFound, Notice
 from driftmeans.model import Model
 from driftmeans.options import Options
+from driftmeans.sources.files import Listing
 from driftmeans.tables.packing import pack, unpack
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs, StoredPart
@@ -40,7 +41,9 @@ class Idempotency:
 @dataclass(frozen=True, kw_only=True)
 class NewJob:
     request: JobRequest
-    data: Table | DatasetRecord
+    table: Table | None
+    listing: Listing | None  # Its own source's, or its dataset's.
+    dataset: DatasetRecord | None
     # A copy is stored, so that replacing or deleting the original changes nothing for this job.
     reference: Model | None
     warm_start: Model | None = None
@@ -52,10 +55,10 @@ class NewJob:
 
 class Inputs(NamedTuple):
     request: JobRequest
-    # The models that `match` and `warm_start` named.
+    # The models that `match` or `model`, and `warm_start`, named.
     reference: Model | None
     warm_start: Model | None
-    table: Table
+    data: Table | Listing
 
 
 def no_such_job() -> NotFound:
@@ -75,8 +78,10 @@ class Jobs:
             "request": [new.request.model_dump_json(exclude_unset=True).encode()],
             "reference": [new.reference.model_dump_json().encode()] if new.reference else [],
             "warm_start": [new.warm_start.model_dump_json().encode()] if new.warm_start else [],
-            "table": pack(new.data) if isinstance(new.data, Table) else [],
+            "table": pack(new.table) if new.table else [],
         }
+        if new.listing:
+            parts["source"] = [new.listing.model_dump_json().encode()]
         with self._blobs.stage(parts, is_upload=True) as blob:
             record = {
                 "version": VERSION,
@@ -90,8 +95,10 @@ class Jobs:
                 "input": blob.id,
                 "table": blob.id,
             }
-            if isinstance(new.data, DatasetRecord):
-                record |= {"dataset_id": new.data.id, "table": new.data.blob}
+            if new.dataset:
+                record |= {"dataset_id": new.dataset.id, "table": new.dataset.blob}
+            if new.listing:
+                record["has_source"] = 1
             if new.resolved.webhook_url:
                 record["webhook_tries"] = 0
             if new.idempotency:
@@ -157,12 +164,20 @@ class Jobs:
         request = read_request(job, request_text)
         # Jobs from before this option have no such part.
         warm_start = request.options.warm_start and self._blobs.read(job.input, "warm_start")
+        data: Table | Listing
+        if job.has_source:
+            data = self.listing(job)
+        else:
+            data = self.table(job) if job.dataset_id else unpack(own_table)
         return Inputs(
             request,
             Model.model_validate_json(reference) if reference else None,
             Model.model_validate_json(warm_start) if warm_start else None,
-            self.table(job) if job.dataset_id else unpack(own_table),
+            data,
         )
+
+    def listing(self, job: JobRecord) -> Listing:
+        return Listing.model_validate_json(self._blobs.read(job.input, "source"))
 
     def table_part(self, job: JobRecord) -> StoredPart:
         return self._blobs.part(job.table, "table")

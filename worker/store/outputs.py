@@ -12,6 +12,8 @@ from pydantic import TypeAdapter
 from driftmeans.errors import NoResult, NotFound
 from driftmeans.limits import MIB
 from driftmeans.pipeline import Outcome
+from driftmeans.streaming.labelling import Labelled
+from driftmeans.streaming.rereading import HowRead
 from driftmeans.tables.packing import StoredTable, open_table, pack
 from driftmeans.tables.table import Table
 from driftmeans.worker.store.blobs import Blobs, Parts, StoredPart
@@ -19,7 +21,7 @@ from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
 from driftmeans.worker.store.records import check_version
 
-Document = Literal["report", "centroids", "picture", "model"]
+Document = Literal["report", "centroids", "picture", "model", "how_read"]
 
 _LABEL = np.dtype("<i4")
 _DISTANCE = np.dtype("<f8")
@@ -37,19 +39,39 @@ _WHY_NO_RESULT = {
 }
 
 
-def output_parts(outcome: Outcome, table: Table) -> Parts:
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+    rows: Table | Labelled  # The job's table, or the results of a job that went through passes.
+    how_read: HowRead | None = None  # Only of a source.
+
+    @property
+    def row_bytes(self) -> int:
+        """Of the labels and the distances."""
+        return self.outcome.result.rows * (_LABEL.itemsize + _DISTANCE.itemsize)
+
+
+def output_parts(finished: Finished) -> Parts:
+    outcome, rows, how_read = finished.outcome, finished.rows, finished.how_read
     id_column = outcome.options.id_column
+    if isinstance(rows, Table):
+        labels, distances = iter([outcome.labels]), iter([outcome.distances])
+        ids = pack(rows.only([id_column])) if id_column else iter(())
+    else:
+        labels, distances = rows.labels(), rows.distances()
+        ids = rows.packed_ids(id_column) if id_column else iter(())
     names = {profile.cluster: profile.name for profile in outcome.report.clusters}
     return {
         "report": [outcome.report.model_dump_json().encode()],
         "centroids": [outcome.centroids.model_dump_json().encode()],
         "picture": [outcome.picture.model_dump_json().encode()],
         "model": [outcome.model.model_dump_json().encode()],
-        "labels": [np.ascontiguousarray(outcome.labels, _LABEL).data],
-        "distances": [np.ascontiguousarray(outcome.distances, _DISTANCE).data],
+        "labels": (np.ascontiguousarray(piece, _LABEL).data for piece in labels),
+        "distances": (np.ascontiguousarray(piece, _DISTANCE).data for piece in distances),
         # Copies, so that a download need not read the whole report or the whole table.
         "names": [_AUTOMATIC_NAMES.dump_json(names)],
-        "ids": pack(table.only([id_column])) if id_column else [],
+        "ids": ids,
+        **({"how_read": [how_read.model_dump_json().encode()]} if how_read else {}),
     }
 
 

@@ -55,6 +55,8 @@ class JobRecord(BaseModel):
     input: str
     table: str
     output: str | None = None
+    # Whether `input` lists the files of a source, in place of a table.
+    has_source: bool = False
     webhook_tries: int = 0
     # What the owner has set since the job was submitted.
     name: str | None = None
@@ -74,3 +76,4 @@ class DatasetRecord(BaseModel):
     created_at: datetime
     expires_at: datetime
     blob: str
+    has_source: bool = False

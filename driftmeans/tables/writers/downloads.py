@@ -4,14 +4,15 @@ Each writer raises what it has to at the call, before the first chunk.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from driftmeans.tables.names import free_name
-from driftmeans.tables.packing import StoredTable
+from driftmeans.tables.packing import TextSize
+from driftmeans.tables.schema import TableSummary
 from driftmeans.tables.table import Table
 from driftmeans.tables.writers.formats import write_csv, write_npy, write_parquet
 from driftmeans.tables.writers.labels import (
@@ -26,6 +27,16 @@ _CHUNK_CELLS = 2**17
 # Each column of a chunk has a fixed cost, which too few rows would not repay.
 _LEAST_CHUNK_ROWS = 256
 _MOST_ENTRIES_IN_A_CELL = 1300
+
+
+class Rereadable(Protocol):
+    """A stored table, or a source."""
+
+    @property
+    def summary(self) -> TableSummary: ...
+    @property
+    def text_size(self) -> TextSize: ...
+    def batches(self) -> Iterator[Table]: ...
 
 
 def write_centroids(
@@ -43,7 +54,7 @@ def write_centroids(
 
 
 def write_table(
-    table: StoredTable,
+    table: Rereadable,
     labels_of: Callable[[range], LabelBatch],
     *,
     format: Literal["csv", "xlsx", "parquet"],

@@ -1,0 +1,1 @@
+"""Jobs that go through their rows in passes: on a source larger than memory, or with a model."""

@@ -1,0 +1,40 @@
+"""How a streamed job shares out its memory. Nothing here grows with the number of rows."""
+
+from dataclasses import dataclass
+
+from pydantic import ByteSize
+
+from driftmeans.kernels.threads import available_cores
+from driftmeans.limits import MIB, Limits
+
+# Larger batches are no faster, and smaller ones spend their time in Python.
+_LARGEST_BATCH_BYTES, _SMALLEST_BATCH_BYTES = 16 * MIB, MIB // 4
+# A thread holds a batch several times over: in the file's buffers, as a table, and encoded.
+_BATCHES_IN_A_THREAD = 8
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Half is for the threads of a pass, and a quarter each for a sample and for results."""
+
+    allowed: int
+
+    @property
+    def batch_bytes(self) -> int:
+        return min(max(self.allowed // 64, _SMALLEST_BATCH_BYTES), _LARGEST_BATCH_BYTES)
+
+    @property
+    def threads(self) -> int:
+        affordable = self.allowed // (2 * _BATCHES_IN_A_THREAD * self.batch_bytes)
+        return max(1, min(available_cores(), affordable))
+
+    def fitting(self, bytes_each: float) -> int:
+        """How many rows of a sample, or results of chunks, may be held at once."""
+        return max(1, int(self.allowed / 4 / bytes_each))
+
+    def limits(self, limits: Limits) -> Limits:
+        """Memory alone bounds a source. Of the settings, only the limits are kept, since these
+        travel to other machines."""
+        kept = {name: getattr(limits, name) for name in Limits.model_fields}
+        size = ByteSize(max(limits.max_expanded_bytes, 2 * self.allowed))
+        return Limits(**kept | {"max_rows": 2**31 - 1, "max_expanded_bytes": size})
