@@ -66,6 +66,8 @@ def _infer(column: Column, summary: TableSummary) -> Verdict:
 
 def recognise_text(column: Column, rows: int) -> Ordered | MultiSelect | Category | None:
     """A draft encoder, if the column holds answers or categories."""
+    if column.stray:  # Among a few whole numbers, `Don't know` or `4 or more` is no mistake.
+        return Ordered.recognise(column, rows)
     if column.kind != "text" or column.distinct == 1:
         return None
     return next(filter(None, (kind.recognise(column, rows) for kind in TEXT_KINDS)), None)

@@ -25,3 +25,14 @@ def test_predict_knows_the_whole_scale_in_any_letter_case():
 
 def test_categorical_overrules_the_order():
     assert len(prepared(records(q=ANSWERS), categorical=["q"]).encoder.features) == 5
+
+
+@pytest.mark.parametrize(("word", "mean"), [("Don't know", 2), ("4 or more", 2.5)])
+def test_a_few_whole_numbers_and_an_answer_in_words_are_one_scale(word, mean):
+    rows = records(children=["1", "2", "3", word] * 10)
+    assert run(rows, k=1).centroids.centroids == [[pytest.approx(mean)]]
+    outcome = run(rows, k=3)
+    labels = predict(outcome.model, records(children=[1, 2.0, 3])).labels
+    assert labels.tolist() == outcome.labels[:3].tolist()
+    tonight = run(records(children=[1, 2, 3] * 10), reference=outcome.model)
+    assert tonight.model.encoder.inputs == outcome.model.encoder.inputs
