@@ -34,6 +34,7 @@ _CLUSTER = re.compile(
     r"( ?k? ?\d+)?|(k ?means|h?dbscan|hclust|leiden|louvain)( labels?| \d+)?|km labels?|qcl \d+"
     r"|(聚类|簇|クラスター?|클러스터|군집|кластер) ?(结果|标签|类别|id|番号)?|conglomerado|grappe"
 )
+_OUR_CLUSTER = re.compile(r"cluster(_\d+)?")
 _SEGMENT = re.compile(r"segment( (name|label))?")
 
 
@@ -41,7 +42,7 @@ def infer_roles(summary: TableSummary, scale: Scale) -> dict[str, Verdict]:
     if summary.layout.is_matrix:
         return dict.fromkeys(summary.layout.names, ("feature", "a column of the matrix"))
     verdicts = {column.name: _infer(column, summary) for column in summary.columns}
-    verdicts |= _margin_notes(summary) | _earlier_results(summary.columns)
+    verdicts |= _margin_notes(summary) | _earlier_results(summary.columns, scale)
     for entries in summary.layout.vectors.values() if scale == "auto" else ():
         if any(verdicts[entry][0] == "feature" for entry in entries):
             verdicts |= dict.fromkeys(entries, ("feature", "it holds lists of numbers"))
@@ -141,14 +142,16 @@ def _margin_notes(summary: TableSummary) -> dict[str, Verdict]:
     return notes
 
 
-def _earlier_results(columns: list[Column]) -> dict[str, Verdict]:
-    """What /table or another tool added. A `distance` or a `segment` counts only right after a
-    cluster, and a segment only if it has a name for each."""
+def _earlier_results(columns: list[Column], scale: Scale) -> dict[str, Verdict]:
+    """What /table added or, with `scale=auto`, another tool. A `distance` or a `segment` counts
+    only right after a cluster, and a segment only if it has a name for each."""
     verdict: Verdict = ("result", "it is the result of an earlier clustering")
     results = {
         column.name
         for column in columns
-        if (column.whole or column.kind == "text") and _CLUSTER.fullmatch(names.words(column.name))
+        if (column.whole or column.kind == "text")
+        and _CLUSTER.fullmatch(names.words(column.name))
+        and (scale == "auto" or column.kind == "text" or _OUR_CLUSTER.fullmatch(column.name))
     }
     for before, after in pairwise(columns) if results else ():
         is_distance = re.fullmatch(r"distance(_\d+)?", after.name)

@@ -19,6 +19,7 @@ from driftmeans.features.planning import ColumnPlan
 from driftmeans.features.relatedness import lessen_unrelated
 from driftmeans.features.scaling import pooled_deviation
 from driftmeans.features.source import Source, steps_for
+from driftmeans.features.strays import without_strays
 from driftmeans.features.text.progress import OnProgress
 from driftmeans.features.validation import check_centroids, check_encoded_size
 from driftmeans.limits import Limits
@@ -98,6 +99,9 @@ def prepare(
         table, plan, weights, limits, check, on_text
     )
     check_centroids(arrays, len(encoder.features), encoder.columns)
+    if plan.scale == "auto" and plan.selection.inherited:
+        weights, strays = without_strays(source, weights, check)
+        warnings += strays
     weight = table.rows * (1 if weights is None else max(1.0, float(weights.max())))
     overwrite = overwrite and len(table.names) > _WIDEST_KEPT_MATRIX
     rows, kept = encoder.encode(source, overwrite=overwrite, weight=weight, check=check)

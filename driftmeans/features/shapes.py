@@ -275,10 +275,10 @@ def _is_hump(scores: Values, bulk: Values, far: Values) -> bool:
         return peak >= min(3, count / 50) and peak > 2 * min(valleys[:2])
     # A few values of a long tail can lie together by chance, and so need a wider valley.
     valley = min(valleys[:2]) if peak >= 20 else valleys[0] + valleys[2] * (peak < 10)
-    return peak >= _fewest_in_group(count) and peak > 4 * valley
+    return peak >= fewest_in_group(count) and peak > 4 * valley
 
 
-def _fewest_in_group(rows: int) -> float:
+def fewest_in_group(rows: int) -> float:
     """Fewer far values than this, beside a tail, are taken for its end or for mistakes."""
     return max(min(5, rows / 50), rows / 1000)
 
@@ -293,5 +293,5 @@ def _gap_in_tail(distances: Values) -> float:
         return 0.0
     ratios, beyond = tail[1:] / tail[:-1], np.arange(len(tail) - 1, 0, -1)
     is_gap = (ratios > 2) & (beyond * np.log(ratios) > GAP_EVIDENCE)
-    gaps = np.flatnonzero(is_gap & (beyond >= _fewest_in_group(len(distances))))
+    gaps = np.flatnonzero(is_gap & (beyond >= fewest_in_group(len(distances))))
     return float(tail[gaps[0]] * np.sqrt(ratios[gaps[0]])) if len(gaps) else 0.0

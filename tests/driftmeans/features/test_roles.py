@@ -49,6 +49,12 @@ def test_the_role_of_a_column(name, values, role):
     assert list(roles(records(**{name: values, "v": VARIED})).values()) == [role, "feature"]
 
 
+def test_only_scale_auto_sets_aside_the_clusters_of_another_tool():
+    data = records(v=VARIED, Cluster=[0, 1] * 12)
+    assert roles(data)["Cluster"] == "result"
+    assert roles(data, scale="standard")["Cluster"] == "feature"
+
+
 def test_a_doubtful_name_makes_an_identifier_only_of_the_first_column_or_a_counter():
     assert roles(records(v=VARIED, NO=UNIQUE, index=range(N))) == {
         **{"v": "feature", "NO": "feature", "index": "identifier"}

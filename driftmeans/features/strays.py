@@ -1,0 +1,48 @@
+"""A job that keeps an earlier encoding cannot tame a new stray value, so it does not fit that row.
+
+Otherwise one mistyped amount would take a cluster for itself, and a real segment would go.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from driftmeans.errors import Notice
+from driftmeans.features.encoders import Date, Number, Place
+from driftmeans.features.encoders.base import Values
+from driftmeans.features.shapes import fewest_in_group
+from driftmeans.features.source import Source
+from driftmeans.tables.names import listed
+
+
+def without_strays(
+    source: Source, weights: Values | None, check: Callable[[], None]
+) -> tuple[Values | None, list[Notice]]:
+    """The weights, with 0 for rows that lie far outside the training range of a column.
+
+    Where such rows are enough to be a group, they may be a new cluster, and are fitted."""
+    parts, count = source.parts, source.table.rows
+    measured = np.array([isinstance(part, Number | Date | Place) for part in parts])
+    totals, found = np.zeros(len(parts), np.intp), []
+    for block in source.blocks(len(parts)):
+        check()
+        far = source.unfamiliar(block) & measured
+        if far.any():
+            totals += far.sum(axis=0)
+            rows, columns = np.nonzero(far & (totals < fewest_in_group(count)))
+            found.append((rows + block.start, columns))
+    has_strays = (totals > 0) & (totals < fewest_in_group(count))
+    if not has_strays.any():
+        return weights, []
+    strays = np.unique(np.concatenate([rows[has_strays[columns]] for rows, columns in found]))
+    # Strays in many different columns add up to a change in the data.
+    if len(strays) > count / 50:
+        return weights, []
+    weights = np.ones(count) if weights is None else weights.copy()
+    weights[strays] = 0
+    where = listed(repr(parts[j].name) for j in np.flatnonzero(has_strays))
+    message = (
+        f"{len(strays):,} of {count:,} rows lie far outside the earlier range of {where}. They got "
+        f"a label, but did not move the clusters. The first is row {strays[0] + 1:,}."
+    )
+    return weights, [Notice(code="strays-not-fitted", message=message)]
