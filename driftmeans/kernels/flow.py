@@ -24,6 +24,7 @@ from driftmeans.kernels.pricing import label_by_price, pack_prices
 from driftmeans.kernels.simd import (
     TILE,
     bits_not_above,
+    copy,
     fill,
     lane_min,
     load,
@@ -42,6 +43,7 @@ _TOLERANCE = 1e-12
 # Whole rows need at most one path each. This bounds the paths for rows that can be split.
 _MAX_PATHS_PER_ROW = 20
 _SPARE_ROUNDS = 10
+_MANY_MISPLACED = 0.15
 
 
 @inlined
@@ -270,6 +272,49 @@ def price_rows(data: Data, part: Partition, network: Network, runner: ChunkRunne
     _build_network(part, network)
 
 
+@lean_kernel
+def _misplaced_share(network: Network) -> float:
+    """The share of the total size that has to move."""
+    misplaced = 0.0
+    for node in network.nodes:
+        misplaced += max(node["excess"], 0.0)
+    return misplaced / network.total
+
+
+@lean_kernel
+def _set_prices_aside(part: Partition, network: Network) -> bool:
+    """Make every price 0; return whether any was not."""
+    prices, largest = part.solution.prices, 0.0
+    for cluster in range(part.k):
+        largest = max(largest, abs(prices[cluster]))
+    copy(prices, network.kept_prices)
+    fill(prices, 0.0)
+    return largest > 0
+
+
+@lean_kernel
+def _restore_prices(part: Partition, network: Network) -> None:
+    copy(network.kept_prices, part.solution.prices)
+
+
+@jitable
+def _price_rows_well(
+    data: Data, part: Partition, network: Network, runner: ChunkRunner | None
+) -> None:
+    """Start from the last step's prices, or from none if that leaves much less to move.
+
+    High prices pull far rows to a centroid. Once it has moved to those rows, they only mislead.
+    """
+    price_rows(data, part, network, runner)
+    misplaced = _misplaced_share(network)
+    if misplaced < _MANY_MISPLACED or not _set_prices_aside(part, network):
+        return
+    price_rows(data, part, network, runner)
+    if _misplaced_share(network) > misplaced:
+        _restore_prices(part, network)
+        price_rows(data, part, network, runner)
+
+
 @jitable
 def assign_within_limits(
     data: Data, part: Partition, network: Network, runner: ChunkRunner | None
@@ -277,8 +322,11 @@ def assign_within_limits(
     """Give the rows the cheapest labels that keep the limits; return how many changed cluster."""
     # When the pool of pieces is used up, the next round goes on from the labels and prices reached.
     # A round of whole rows routes at least n/k of them.
-    for _ in range(part.k + _SPARE_ROUNDS):
-        price_rows(data, part, network, runner)
+    for attempt in range(part.k + _SPARE_ROUNDS):
+        if attempt:
+            price_rows(data, part, network, runner)
+        else:
+            _price_rows_well(data, part, network, runner)
         if runner is None:
             outcome = _route_excess(data, part, network, math.inf)
             adopt_labels(data, part, network, FIRST, FIRST, data.n)

@@ -70,6 +70,7 @@ class Network(NamedTuple):
     inverse_costs: Float32  # (n padded,)
     # What `pricing` found, before any row moved.
     start_prices: Float64  # (slots,)
+    kept_prices: Float64  # (slots,): the prices, while a start without them is tried
     packed_prices: Float32  # (slots,): the same for the float32 scores
     labels: Int32  # (n,): a row's cluster, or −1 − its first piece once it has moved
     margins: Float64  # (n,): at least what any move of a row costs, prices included
@@ -125,6 +126,7 @@ def new_network(data: Data, capacity: Capacity) -> Network:
         unit_costs=unit_costs,
         inverse_costs=inverse_costs,
         start_prices=aligned_zeros(slots),
+        kept_prices=aligned_zeros(slots),
         packed_prices=aligned_zeros(slots, np.float32),
         labels=np.empty(n, np.int32),
         margins=np.empty(n),

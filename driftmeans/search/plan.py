@@ -18,8 +18,9 @@ _MIN_SAMPLING_RATIO = 3
 _MAX_ALIGNED_K = 1500
 # After a search on a sample of many features, this share of the work goes to all the rows.
 _FULL_DATA_SHARE = 0.35
-# A search within size limits may cost this share of the work that the fit without them took.
-_LIMITED_SHARE = 0.5
+# Within size limits, the swarm and the last K-Means run may cost these shares of the work that the
+# fit without them took.
+_LIMITED_SWARM_SHARE, _LIMITED_FINAL_SHARE = 0.2, 0.3
 _MAX_ITER = 1000
 
 
@@ -195,11 +196,13 @@ def limited_budget(
     usual = budget(
         replace(plan, particles=None, iterations=None), rows=rows, features=features, k=k
     )
-    work = max(effort.min_limited_work, _LIMITED_SHARE * unconstrained_work)
+    swarm_work = max(effort.min_limited_work, _LIMITED_SWARM_SHARE * unconstrained_work)
+    final_work = max(effort.min_limited_work, _LIMITED_FINAL_SHARE * unconstrained_work)
+    may_stop_early = math.isfinite(allowed.final_work)
     return allowed._replace(
-        refine_work=work / (usual.particles * usual.iterations),
+        refine_work=swarm_work / (usual.particles * usual.iterations),
         full_data_work=0.0,
-        final_work=work * effort.final_share if math.isfinite(allowed.final_work) else math.inf,
+        final_work=final_work * effort.final_share if may_stop_early else math.inf,
     )
 
 

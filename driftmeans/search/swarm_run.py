@@ -19,6 +19,9 @@ _RESTARTS_AT_ONCE = 8
 # Within size limits relocation rarely leaves a local optimum. So once all particles are within this
 # share of the best, the worst starts afresh, except in the last generation.
 _SAME_OPTIMUM = 0.004
+# A start's first steps must be made whatever they cost. None is repeated if that has already taken
+# the swarm to this many times its budget.
+_MAX_OVERSPENDING = 1.5
 # Within size limits, this share of the starts is from random rows. K-Means++ favours sparse
 # regions, where limits allow few clusters.
 _RANDOM_START_RATE = 0.5
@@ -89,7 +92,9 @@ class SwarmRun:
         fresh = np.full(len(scores), generation == 0 or not self._plan.uses_swarm)
         may_restart = self._limited and self._plan.relocates and len(scores) > 1
         has_gathered = scores.max() <= scores.min() * (1 + _SAME_OPTIMUM)
-        if may_restart and has_gathered and generation < self.generations - 1:
+        allowed = generation * len(scores) * self._refine_budget.work
+        can_pay = self._refiner.work_done() <= _MAX_OVERSPENDING * allowed
+        if may_restart and has_gathered and can_pay and generation < self.generations - 1:
             worst = np.argsort(scores, kind="stable")[-1]
             fresh[worst], scores[worst] = True, np.inf
         return fresh
