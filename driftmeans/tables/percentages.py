@@ -19,15 +19,14 @@ def match_percentages(table: Table, trained_on: Layout, means: Mapping[str, floa
     now, then = set(table.layout.percent), set(trained_on.percent)
     # Only xlsx tells its cells' formats. From another workbook, 12% comes as 0.12.
     names = sorted(means.keys() & (now ^ then if table.layout.sheet else now - then))
-    if not names:
+    # Version 1 took a workbook's cells as they are stored, and so does its reader still.
+    as_trained = trained_on.version == 1 and bool(trained_on.sheet) == bool(table.layout.sheet)
+    if as_trained or not names:
         return table
     numbers, notices = table.numbers.astype(np.float64), list(table.notices)
     for name in filter(table.positions.__contains__, names):
         values = numbers[:, table.positions[name]]
-        if trained_on.version == 1 and bool(trained_on.sheet) == bool(table.layout.sheet):
-            # Version 1 took a workbook's cell as it is stored, and text as it is written.
-            values /= 100 if table.layout.sheet else 1
-        elif name in now:
+        if name in now:
             as_fraction = _size(values) > 10 * abs(means[name])
             values /= 100 if as_fraction else 1
             notices.append(_guessed(name, as_fraction))

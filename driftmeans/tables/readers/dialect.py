@@ -58,14 +58,14 @@ def find_dialect(head: list[str], asked: str | None, reading: Reading) -> Dialec
         return _asked_for(asked, lines)
     if _is_one_column(lines, reading):
         return _ONE_COLUMN
-    fits = {
-        dialect: fit for dialect in _candidates(lines, reading) if (fit := _fit(dialect, lines))
-    }
+    fits = _fits(_candidates(lines, reading), lines)
+    # If a separator splits every line alike, spaces must too, whatever numbers they find in cells.
+    least = float(any(fit.agreement == 1 for fit in fits.values()))
+    if re.search(r"\S[ \t]+\S", "".join(lines[: 1 if least else None])):
+        aligned = _fits([_PHRASES, _WORDS], lines)
+        fits |= {dialect: fit for dialect, fit in aligned.items() if fit.agreement >= least}
     if _TAB in fits:
         _weigh_tabs(fits, lines)
-    if any(fit.agreement == 1 for dialect, fit in fits.items() if not dialect.field):
-        # Spaces must then do as well, however many numbers they find inside the cells.
-        fits = {way: fit for way, fit in fits.items() if fit.agreement == 1 or not way.field}
     best = max(fits, key=fits.__getitem__, default=_ONE_COLUMN)
     return _ONE_COLUMN if _is_one_text_column(lines, best) else best
 
@@ -96,8 +96,11 @@ def _candidates(lines: list[str], reading: Reading) -> list[Dialect]:
     """The dialects to try. Of two that fit equally well, the earlier wins."""
     text, trained = "".join(lines), reading.trained.delimiter
     first = [_asked_for(trained, lines)] if trained else []
-    aligned = [_PHRASES, _WORDS] if re.search("[ \t]", text) else []
-    return first + [dialect for dialect in _USUAL if dialect.separator in text] + aligned
+    return first + [dialect for dialect in _USUAL if dialect.separator in text]
+
+
+def _fits(dialects: list[Dialect], lines: list[str]) -> dict[Dialect, _Fit]:
+    return {dialect: fit for dialect in dialects if (fit := _fit(dialect, lines))}
 
 
 def _asked_for(asked: str, lines: list[str]) -> Dialect:

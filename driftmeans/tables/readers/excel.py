@@ -4,6 +4,7 @@ Cells become what a CSV file of the same sheet would hold, so that both give the
 """
 
 import marshal
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,8 @@ def read_excel(content: Content, reading: Reading) -> Table:
         if not as_stored:
             _apply_formats(columns, data, sheet["sheet"], sheet["corner"])
     header, first = find_start(_head(columns), reading)
+    if header and as_stored:
+        header = [re.sub(r"^\d{4}-\d\d-\d\d$", r"\g<0> 00:00:00", name) for name in header]
     lines = np.arange(first, len(columns[0].text)) + sheet["corner"][0] + 1
     return sheet_table(header, Body([_cells(c, first) for c in columns], lines), reading)
 

@@ -95,7 +95,7 @@ def _extends(grid: Grid, found: int, row: int) -> bool:
     return (
         _gives_units(grid, row)
         or _numbers_the_columns(grid, row)
-        or (_is_from_a_survey(grid.rows[row]) and not _is_from_a_survey(grid.rows[-1]))
+        or _is_from_a_survey(grid, row)
         or _restates_names(grid, found, row)
         or _gives_types(grid, row)
         or _describes_numbers(grid, row)
@@ -126,9 +126,11 @@ def _holds_units(cells: Row) -> bool:
     return all(map(_UNIT.fullmatch, filter(None, cells)))
 
 
-def _is_from_a_survey(cells: Row) -> bool:
-    cells = list(filter(None, cells))
+def _is_from_a_survey(grid: Grid, row: int) -> bool:
+    """Questions are no sign of that in a table of questions."""
+    cells = list(filter(None, grid.rows[row]))
     questions = sum(bool(_QUESTION.fullmatch(cell)) for cell in cells)
+    questions *= not any(map(_QUESTION.fullmatch, grid.rows[-1]))
     has_placeholder = "Open-Ended Response" in cells or cells.count("Response") > 1
     imported = "".join(cells[:1]).startswith('{"ImportId"')
     return has_placeholder or imported or 2 * questions > max(2, len(cells))

@@ -1,6 +1,7 @@
 """The JSON values of one column as numbers, vectors, truth values or text."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from itertools import chain, compress, filterfalse
@@ -48,7 +49,7 @@ def as_text(value: Any) -> str | None:
 
 
 def is_empty(cells: Cells) -> bool:
-    return isinstance(cells, np.ndarray) and bool(np.isnan(cells).all())
+    return isinstance(cells, np.ndarray) and all(map(math.isnan, cells.flat))
 
 
 def join(parts: Sequence[Cells]) -> Cells:

@@ -103,7 +103,8 @@ def _from_records(batches: Batches, reading: Reading) -> Table:
     for done, rows in batches:
         columns: dict[str, Cells] = {}
         for name, cells in _flat_columns(rows, "", done, reading):
-            columns[free_name(name, columns)] = cells  # A key may be `a.b`, beside b within a.
+            # A key may be `a.b`, beside b within a.
+            columns[free_name(name, columns) if name in columns else name] = cells
         reading.check_shape(done + len(rows), len(parts | columns))
         for name in parts | columns:
             earlier = parts.setdefault(name, [np.full(done, np.nan)] * bool(done))

@@ -39,7 +39,7 @@ def total_rows(table: Table, reading: Reading) -> Mask:
         return np.zeros(table.rows, np.bool_)
     with np.errstate(all="ignore"):
         if reading.by_version_1:
-            return _last_totals(table, _label_columns(table, table.names))
+            return _last_totals(table)
         labels = _label_columns(table, _with_words(table, table.names))
         plain, statistics = _summary_rows(labels, table.rows)
         found = _all_totals(table, labels, plain, statistics)
@@ -75,25 +75,32 @@ def _all_totals(table: Table, labels: list[pl.Series], plain: Mask, statistics: 
     return found | (statistics & found.any()) | _group_headings(values, data, plain & ~found)
 
 
-def _last_totals(table: Table, labels: list[pl.Series]) -> Mask:
-    """What format 1 left out: a total below the data, and the rows without numbers below that."""
-    plain = _labelled_ends(labels, table.rows, _VERSION_1_TOTAL)
-    plain[0] = False
-    if not plain.any():
-        return plain
-    values = _summed_values(table)
-    found = _grand_totals(values, np.where(plain[:, None], np.nan, values), plain, averages=plain)
-    below = np.logical_or.accumulate(found)
-    return below & bool(np.isnan(values[below & ~plain]).all())
+def _last_totals(table: Table) -> Mask:
+    """What format 1 left out: last rows that total all above them, and the words below those."""
+    labelled = _labelled_ends(_label_columns(table, table.names[:2]), table.rows, _VERSION_1_TOTAL)
+    first = table.rows
+    for row in range(table.rows - 1, 0, -1):
+        values, above = table.numbers[[row]], table.numbers[:row]
+        if labelled[row] and _agree(values, *_sum_and_mean(above), tolerance=0.01)[0]:
+            first = row
+        elif not np.isnan(values).all():
+            break
+    return np.arange(table.rows) >= first
+
+
+def _sum_and_mean(data: Values) -> tuple[Values, Values]:
+    total = np.nansum(data, axis=0)
+    return total, total / np.isfinite(data).sum(axis=0)
 
 
 def _with_words(table: Table, names: list[str]) -> list[str]:
-    return list(filter({*table.layout.text, *table.strays}.__contains__, names))
+    text = filter({*table.layout.text, *table.strays}.__contains__, names)
+    return [name for name in text if table.originals[name].dtype == pl.String]
 
 
 def _label_columns(table: Table, among: list[str]) -> list[pl.Series]:
     """Those that hold words, of the first few columns in `among`."""
-    return [table.cells(n).cast(pl.String) for n in _with_words(table, among[:_LABEL_COLUMNS])]
+    return list(map(table.cells, _with_words(table, among[:_LABEL_COLUMNS])))
 
 
 def _labelled_ends(labels: list[pl.Series], rows: int, label: re.Pattern[str]) -> Mask:
@@ -131,8 +138,7 @@ def _agree(totals: Values, *expected: Values, tolerance: float = 0.001, fewest: 
 
 
 def _grand_totals(values: Values, data: Values, named: Mask, *, averages: Mask) -> Mask:
-    total = np.nansum(data, axis=0)
-    mean = total / np.isfinite(data).sum(axis=0)
+    total, mean = _sum_and_mean(data)
     found = np.zeros(len(values), np.bool_)
     found[named] = _agree(values[named], total)
     found[averages] = _agree(values[averages], total, mean, tolerance=0.01)
@@ -186,8 +192,9 @@ def _add_up(totals: Values, borders: Values) -> Mask:
         left = np.flatnonzero(~adds_up)
         above = borders[left + 1] - borders.take(left + 1 - step, axis=0, mode="clip")
         below = borders.take(left + 1 + step, axis=0, mode="clip") - borders[left + 1]
-        # One number may match a distant sum by chance.
-        fewest = 1 if step == 1 or len(totals) < 10 else 2
+        # One number may match by chance: a distant sum, or any sum if it is the only marked row.
+        is_doubtful = len(totals) == 1 or (step > 1 and len(totals) >= 10)
+        fewest = 2 if is_doubtful and (step > 1 or totals.shape[1] > 1) else 1
         adds_up[left] = _agree(totals[left], above, below, fewest=fewest)
     return adds_up
 
@@ -220,7 +227,8 @@ def _unnamed_totals(table: Table) -> Mask:
     Without a word for a total, it takes two sums that are too large to match by chance.
     """
     found = np.zeros(table.rows, np.bool_)
-    some = np.nansum(table.numbers[1:5], axis=0) / 2  # Subtotals may count each row twice.
+    # The first rows rule out most tables at no cost. Subtotals may count each of them twice.
+    some = np.nansum(table.numbers[1:-1][:100], axis=0) / 2.1
     large = (table.numbers[[0, -1]] >= some) & (some > 0)
     if table.rows >= 6 and large.sum(axis=1).max() >= 2:
         values = _summed_values(table)

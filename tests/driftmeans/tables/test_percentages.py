@@ -1,11 +1,12 @@
 import io
 
 import numpy as np
+import polars as pl
 import pytest
 import xlsxwriter
 
 from driftmeans.tables.percentages import match_percentages
-from tests.uploads import read
+from tests.uploads import read, written
 
 PERCENTS = [7, 12.5, 33, 2.125]
 
@@ -56,3 +57,9 @@ def test_a_model_of_format_1_keeps_the_scale_that_it_was_made_with(trained, scal
     layout = read(FILES[trained]).layout.model_copy(update={"version": 1, "percent": []})
     expected = np.multiply(PERCENTS, scale)
     assert predicted(FILES[new], layout, expected.mean()) == pytest.approx(expected)
+
+
+def test_a_model_of_format_1_keeps_percentages_that_its_workbook_held_as_text():
+    content = written(pl.DataFrame({"share": [f"{value}%" for value in PERCENTS]}).write_excel)
+    layout = read(content).layout.model_copy(update={"version": 1, "percent": []})
+    assert predicted(content, layout, 13) == pytest.approx(PERCENTS)

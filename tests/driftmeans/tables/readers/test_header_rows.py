@@ -114,3 +114,12 @@ def test_a_survey_row_that_spells_out_the_names_is_part_of_the_header():
 
 def test_a_first_row_of_two_distant_years_is_data():
     assert read("name,v,v\na,1985,2010\nb,90,15\nc,70,99\n").rows == 3
+
+
+def test_the_first_row_of_a_table_of_questions_stays():
+    assert (
+        read(
+            "q,a,v\nWhat is this?,Who knows it?,\nWhy is it so?,No,2\nIs it late now?,Yes,4\n"
+        ).rows
+        == 3
+    )
