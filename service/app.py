@@ -1,7 +1,6 @@
 """The app factory."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -33,6 +32,7 @@ from driftmeans.service.routes import (
 from driftmeans.service.routes.queries import refuse_unexpected_query
 from driftmeans.service.shutdown import ShutdownMiddleware
 from driftmeans.service.webhooks import JobEnded, WebhookSender
+from driftmeans.worker.machine import settle_garbage_collector
 
 _THREADS = 32
 _TAGS = ("jobs", "results", "predictions", "datasets", "models", "health")
@@ -105,6 +105,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 async def _warm_up(shared: SharedState) -> None:
     """In the background, so that a first start accepts jobs while it compiles."""
     await asyncio.to_thread(nearest.warm_up)
-    # What start-up made stays for good, and need not be searched by every full collection.
-    gc.freeze()
+    settle_garbage_collector()
     shared.can_predict = True

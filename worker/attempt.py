@@ -39,6 +39,10 @@ log = structlog.get_logger()
 class _CannotLoadHere(Exception):
     """Another worker, or this one later, may be able to."""
 
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.is_outage = isinstance(problem, Unavailable)
+
 
 def claim(store: Store, attempt: Attempt) -> JobRecord | None:
     return _until_redis_answers(lambda: store.attempts.claim(attempt), attempt)
@@ -56,7 +60,8 @@ def run_attempt(job: JobRecord, store: Store, attempt: Attempt) -> Status | None
         raise
     except _CannotLoadHere as reason:
         log.warning(f"job left in the queue: {reason}")
-        _until_redis_answers(lambda: store.attempts.postpone(attempt), attempt)
+        postpone = partial(store.attempts.postpone, attempt, is_outage=reason.is_outage)
+        _until_redis_answers(postpone, attempt)
         return None
     # `rq worker` raises SystemExit for a cold shutdown. The job then goes to another worker.
     except SystemExit:

@@ -1,5 +1,6 @@
 """This machine's memory and disks."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,14 @@ def memory_bytes() -> int:
     with suppress(OSError, ValueError):
         return min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return memory
+
+
+def settle_garbage_collector() -> None:
+    """For a process that has warmed up."""
+    # What start-up made stays for good, and need not be searched by every full collection.
+    gc.freeze()
+    # A small job makes thousands of objects, nearly all of which are gone by its end.
+    gc.set_threshold(10_000)
 
 
 def sync_path(path: str | Path) -> None:

@@ -1,6 +1,5 @@
 """A worker process of `driftmeans`: an RQ worker on one queue, and a maintenance thread."""
 
-import gc
 import math
 import os
 import select
@@ -21,6 +20,7 @@ from rq.serializers import JSONSerializer
 from rq.utils import now
 
 from driftmeans.errors import Problem
+from driftmeans.worker.machine import settle_garbage_collector
 from driftmeans.worker.runner import Runner, warm_up
 from driftmeans.worker.settings import Settings
 from driftmeans.worker.store import Store, migration
@@ -72,6 +72,10 @@ class JobWorker(SimpleWorker):
         if state != self._state:
             super().set_state(state, pipeline)
 
+    def handle_execution_ended(self, job: Job, queue: Queue, heartbeat_ttl: int) -> None:
+        """RQ would also send a heartbeat, to last through callbacks that our jobs do not have."""
+        job.ended_at = now()
+
     def get_heartbeat_ttl(self, job: Job, working_time: float = 0) -> int:
         return _PRESENCE_SECONDS + math.ceil(self._store.connection.settings.lease_seconds)
 
@@ -113,8 +117,7 @@ def serve_queue(size: Size, worker_slot: str, settings: Settings) -> NoReturn:
     # start after this call follow it.
     os.nice({"small": 0, "medium": 2, "large": 10}[size])
     warm_up()
-    # What start-up made stays for good, and need not be searched by every full collection.
-    gc.freeze()
+    settle_garbage_collector()
     # When memory runs out, Linux should pick a worker rather than Redis or the API.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("800")

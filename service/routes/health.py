@@ -27,6 +27,8 @@ def check_ready(shared: SharedDep) -> Health:
     if not (any(queue.workers for queue in queues.values()) and shared.can_predict):
         raise Unavailable("No worker is ready. A first start takes up to a minute to compile.")
     for size, queue in queues.items():
+        if queue.cannot_load:
+            raise Unavailable(f"The {size} queue has stopped: its jobs' file storage is away.")
         if queue.is_stalled:
             raise Unavailable(
                 f"The {size} queue has not moved for {queue.idle_seconds:.0f} s. "

@@ -73,9 +73,12 @@ class Attempts:
         """Put the job in another queue, as if this attempt had never been."""
         return self._queue_again("move", attempt, queue=queue)
 
-    def postpone(self, attempt: Attempt) -> None:
-        """Let the job be tried again in a while, as if this attempt had never been."""
-        self._run("postpone", attempt)
+    def postpone(self, attempt: Attempt, *, is_outage: bool) -> None:
+        """Let the job be tried again in a while, as if this attempt had never been.
+
+        An outage of the storage stalls the queue, for as long as the next try may take."""
+        timeout = self._connection.settings.storage_timeout_seconds
+        self._run("postpone", attempt, stall_seconds=timeout if is_outage else None)
 
     def succeed(self, attempt: Attempt, finished: Finished) -> bool:
         """Store the result. Returns whether the attempt still counted."""

@@ -76,8 +76,8 @@ class Jobs:
         job_id = uuid.uuid4().hex
         parts = {
             "request": [new.request.model_dump_json(exclude_unset=True).encode()],
-            "reference": [new.reference.model_dump_json().encode()] if new.reference else [],
-            "warm_start": [new.warm_start.model_dump_json().encode()] if new.warm_start else [],
+            "reference": new.reference.packed() if new.reference else [],
+            "warm_start": new.warm_start.packed() if new.warm_start else [],
             "table": pack(new.table) if new.table else [],
         }
         if new.listing:
@@ -132,9 +132,12 @@ class Jobs:
         return read_job(reply["job"])
 
     def get(self, owner: str, job_id: str) -> JobRecord:
-        if not (stored := self._connection.run("get_job", id=job_id, owner=owner)):
+        fields: dict[Any, Any] = self._connection.redis.hgetall(f"dm:job:{job_id}")
+        # Another owner's job looks the same as none.
+        if fields.get(b"owner") != owner.encode():
             raise no_such_job()
-        return read_job(stored)
+        # A record of a newer version may hold bytes that are not text.
+        return read_job({n.decode(): v.decode(errors="replace") for n, v in fields.items()})
 
     def newest(
         self, owner: str, *, status: Status | None, cursor: str | None, limit: int
@@ -171,8 +174,8 @@ class Jobs:
             data = self.table(job) if job.dataset_id else unpack(own_table)
         return Inputs(
             request,
-            Model.model_validate_json(reference) if reference else None,
-            Model.model_validate_json(warm_start) if warm_start else None,
+            Model.unpack(reference) if reference else None,
+            Model.unpack(warm_start) if warm_start else None,
             data,
         )
 

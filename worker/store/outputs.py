@@ -21,7 +21,7 @@ from driftmeans.worker.store.connection import Connection
 from driftmeans.worker.store.jobs import no_such_job
 from driftmeans.worker.store.records import check_version
 
-Document = Literal["report", "centroids", "picture", "model", "how_read"]
+Document = Literal["report", "centroids", "picture", "how_read"]
 
 _LABEL = np.dtype("<i4")
 _DISTANCE = np.dtype("<f8")
@@ -65,7 +65,7 @@ def output_parts(finished: Finished) -> Parts:
         "report": [outcome.report.model_dump_json().encode()],
         "centroids": [outcome.centroids.model_dump_json().encode()],
         "picture": [outcome.picture.model_dump_json().encode()],
-        "model": [outcome.model.model_dump_json().encode()],
+        "model": outcome.model.packed(),
         "labels": (np.ascontiguousarray(piece, _LABEL).data for piece in labels),
         "distances": (np.ascontiguousarray(piece, _DISTANCE).data for piece in distances),
         # Copies, so that a download need not read the whole report or the whole table.

@@ -17,6 +17,8 @@ class QueueStatus(BaseModel):
     # How long its oldest job has waited, and how much of that time no worker was busy with it.
     oldest_seconds: float = 0
     idle_seconds: float = 0
+    # Its workers have put a job off because the storage is away, and have run none since.
+    cannot_load: bool = False
     is_stalled: bool = False
 
 
@@ -31,5 +33,6 @@ class ServiceStatus(BaseModel):
 def read_status(connection: Connection) -> ServiceStatus:
     status = ServiceStatus.model_validate(connection.run("status"))
     for queue in status.queues.values():
-        queue.is_stalled = queue.idle_seconds > _STALL_LEASES * connection.settings.lease_seconds
+        is_idle = queue.idle_seconds > _STALL_LEASES * connection.settings.lease_seconds
+        queue.is_stalled = is_idle or queue.cannot_load
     return status

@@ -71,6 +71,9 @@ def test_a_job_whose_table_cannot_be_read_waits_without_using_attempts(service, 
     proxy.passing.clear()
     worker.send_signal(signal.SIGCONT)
     eventually(lambda: service.metrics()["jobs_postponed",] == 1)
+    assert service.metrics()["queue_stalled", "medium"] == 1
+    assert "storage is away" in service.client.get("/readyz").json()["detail"]
     proxy.passing.set()
     job = finish(service, path)
     assert (job["status"], job["attempts"]) == ("succeeded", 1)
+    assert service.client.get("/readyz").status_code == 200

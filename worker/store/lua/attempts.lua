@@ -75,6 +75,7 @@ function ops.renew(a)
   note_activity(job.queue)
   if job.progress ~= a.progress then
     call('HSET', key('job', job.id), 'progress', a.progress)
+    call('HDEL', STATS, 'cannot_load_until:' .. job.queue)
     announce(job)
   end
   local behind, own = call('ZCARD', waiting(job.queue)), call('SCARD', unfinished(job)) - 1
@@ -87,6 +88,7 @@ function ops.finish(a)
   if not job or job.token ~= a.token then return reply(false) end
   if a.blob and not attach_blob(a.blob) then return refuse('blob_lost') end
   observe('run', job.queue, now - job.started_at)
+  call('HDEL', STATS, 'cannot_load_until:' .. job.queue)
   a.fields.finished_by = a.token
   conclude(job, a.status, a.fields)
   return reply(true)
@@ -116,6 +118,10 @@ function ops.postpone(a)
   if job then
     undo_attempt(job)
     postpone(job)
+    if a.stall_seconds then
+      local stalled_until = now + 2 * (POSTPONE_SECONDS + a.stall_seconds)
+      call('HSET', STATS, 'cannot_load_until:' .. job.queue, stalled_until)
+    end
   end
   return reply()
 end

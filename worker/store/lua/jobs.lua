@@ -165,10 +165,6 @@ function adds.submit(a)
   return reply({entry = new_entry(job, goes_first(job), job.id), job = load(key('job', job.id))})
 end
 
-function reads.get_job(a)
-  return reply(load_owned('job', a.id, a.owner))
-end
-
 function reads.list_jobs(a)
   local before = a.before and '(' .. a.before or '+inf'
   local index, jobs = listing(a.owner, a.status), {}

@@ -9,6 +9,7 @@ local function queue_status(queue)
       if bytes then status.max_job_bytes = math.max(bytes, status.max_job_bytes or 0) end
     end
   end
+  status.cannot_load = tonumber(call('HGET', STATS, 'cannot_load_until:' .. queue) or 0) > now
   local oldest = call('ZRANGE', waiting(queue), 0, 0, 'WITHSCORES')[2]
   if oldest then
     status.oldest_seconds = now - oldest
