@@ -9,19 +9,18 @@ those by cluster and feature are (k, d).
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmeans.kernels.compiler import kernel
 from driftmeans.kernels.control import Control
-from driftmeans.metrics.totals import NO_COPIES, Floats, Labels, Matrix, totals
+from driftmeans.metrics.totals import NO_COPIES, Floats, Labels, Matrix, read_only, totals
 
 __all__ = ["ClusterGroups", "Floats", "Indices", "Labels", "Matrix", "group_rows"]
 
 Indices: TypeAlias = NDArray[np.intp]
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 # A mean this close to its centroid, as a share of the cluster's spread, is the centroid.
 ROUNDING = 1e-10
@@ -79,8 +78,7 @@ def group_rows(
     weights: Floats | None,
     control: Control,
 ) -> ClusterGroups:
-    # Some rows come read-only, which numba would compile anew. So all of them are made so.
-    rows = _read_only(np.ascontiguousarray(rows))
+    rows = read_only(rows)
     copies, unit = (None, 1.0) if weights is None else _copies(weights)
     about_centroids = about_means = totals(rows, labels, copies, centroids, control)
     mass, squares = about_centroids.mass, about_centroids.squares.sum(axis=1)
@@ -115,13 +113,7 @@ def _copies(weights: Floats) -> tuple[Floats, float]:
     positive = weights[weights > 0]
     # The clip undoes rounding, so that equal fractions come to exactly one row each.
     unit = min(1.0, float(positive.mean().clip(positive.min(), positive.max())))
-    return _read_only(weights if unit == 1 else weights / unit), unit
-
-
-def _read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    return read_only(weights if unit == 1 else weights / unit), unit
 
 
 @kernel

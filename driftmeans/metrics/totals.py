@@ -9,7 +9,7 @@ once. The sums are `by_cluster` (3, k) and `by_feature` (2, k, d).
 import operator
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from driftmeans.kernels.threads import run_parallel
 Matrix: TypeAlias = NDArray[np.floating]
 Floats: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = NDArray[np.int32]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 # Chunks follow from the data's shape alone, so the thread count cannot change a sum.
 CHUNK_CELLS = 250_000
@@ -49,8 +50,16 @@ class Totals:
 
 def chunk_totals(rows: Matrix, labels: Labels, copies: Floats | None, centres: Floats) -> Totals:
     by_cluster, by_feature = np.zeros((3, len(centres))), np.zeros((2, *centres.shape))
-    _add(rows, labels, NO_COPIES if copies is None else copies, centres, by_cluster, by_feature)
+    copies = NO_COPIES if copies is None else read_only(copies)
+    _add(read_only(rows), labels, copies, read_only(centres), by_cluster, by_feature)
     return Totals(*by_cluster, *by_feature)
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Some arrays come read-only, which numba would compile anew. So all of them are made so."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def totals(

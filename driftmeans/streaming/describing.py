@@ -12,6 +12,7 @@ from driftmeans.features.encoders.base import Values
 from driftmeans.features.preparing import Prepared
 from driftmeans.kernels.control import Control
 from driftmeans.metrics.groups import ClusterGroups, group_rows
+from driftmeans.metrics.totals import read_only
 from driftmeans.results.clusters import ClusterProfile, NumberProfile
 from driftmeans.results.columns import ColumnReport
 from driftmeans.streaming.labelling import Labelled, Labelling
@@ -96,11 +97,9 @@ def _with_sums_of_all_rows(
     # as their squares do.
     squares = totals.squares.sum(axis=1)
     shrinking = np.sqrt(scatter.sum(axis=1) / np.where(squares > 0, squares, 1))
-    copies = weights / unit
-    copies.flags.writeable = False  # As `group_rows` leaves them, or numba would compile anew.
     return replace(
         sample,
-        copies=copies,
+        copies=read_only(weights / unit),
         unit=unit,
         sizes=totals.sizes.astype(np.intp),
         mass=totals.mass / unit,
