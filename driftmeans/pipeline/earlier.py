@@ -52,6 +52,13 @@ def shared_centroids(earlier: Model, option: str, encoder: Encoder) -> tuple[Ind
     return dimensions, np.ascontiguousarray(centroids)
 
 
+def whole_centroids(matched: Model, encoder: Encoder) -> Floats | None:
+    """The matched model's centroids, if it has every one of this job's dimensions."""
+    dimensions, centroids = shared_centroids(matched, "match", encoder)
+    is_whole = len(dimensions) == len(encoder.dimensions)
+    return centroids.take(np.argsort(dimensions), axis=1) if is_whole else None
+
+
 def warm_start_from(earlier: Model, encoder: Encoder) -> WarmStart:
     dimensions, known = shared_centroids(earlier, "warm_start", encoder)
     centroids = np.full((len(known), len(encoder.dimensions)), np.nan)

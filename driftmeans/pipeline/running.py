@@ -19,7 +19,7 @@ from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline.assessment import assess
 from driftmeans.pipeline.cost import step_seconds
-from driftmeans.pipeline.earlier import warm_start_from
+from driftmeans.pipeline.earlier import warm_start_from, whole_centroids
 from driftmeans.pipeline.outcome import Outcome, conclude
 from driftmeans.pipeline.planning import JobPlan, plan_job
 from driftmeans.pipeline.progress import JobControl
@@ -77,6 +77,7 @@ def search_clusters(prepared: Scaled, plan: JobPlan, control: JobControl) -> Clu
             plan.search,
             weights=prepared.weights,
             start=warm or prepared.start,
+            earlier=whole_centroids(plan.reference, prepared.encoder) if plan.reference else None,
             fixed=prepared.fixed,
             limits=plan.size_limits,
             sizes=prepared.sizes,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from driftmeans.kernels.control import Control
 from driftmeans.kernels.data import Array
 from driftmeans.search import fitting
+from driftmeans.search.continuity import continued
 from driftmeans.search.k_range import KRange, allowed_k
 from driftmeans.search.plan import SearchPlan
 from driftmeans.search.size_limits import SizeLimits
@@ -63,6 +64,7 @@ def find_clusters(
     *,
     weights: Array | None = None,
     start: Array | WarmStart | None = None,
+    earlier: Array | None = None,
     fixed: Array | None = None,
     limits: SizeLimits | None = None,
     sizes: Array | None = None,
@@ -72,7 +74,8 @@ def find_clusters(
     """Choose k if it is a range, fit, and number the clusters by size.
 
     The arguments are those of `fitting.fit`. Among the values that `fixed` and `limits` allow, k is
-    chosen as without them. Raises `fitting.TooFewDistinctRows` and `LimitsNotMet`.
+    chosen as without them. The clusters of k `earlier` centroids are kept if the search finds none
+    that are clearly better. Raises `fitting.TooFewDistinctRows` and `LimitsNotMet`.
     """
     control, limits, choice = control or Control(), limits or SizeLimits(), None
     pinned = 0 if fixed is None else len(fixed)
@@ -90,8 +93,8 @@ def find_clusters(
     on_stage("searching")
     # A chosen k is fitted afresh, so that giving that k leads to the same result.
     plan = plan.resolved(rows=len(rows), features=rows.shape[1], k=k)
+    is_free = fixed is None and limits.is_empty
     if isinstance(start, WarmStart):
-        is_free = fixed is None and limits.is_empty
         start = starting_centroids(rows, weights, k, start, plan, control, relocate=is_free)
     fit = fitting.fit(
         rows,
@@ -104,6 +107,9 @@ def find_clusters(
         limits=limits,
         sizes=sizes,
     )
+    is_usual = is_free and start is None and plan.relocates and plan.objective == "inertia"
+    if earlier is not None and len(earlier) == k and is_usual:
+        fit = continued(fit, earlier, rows, weights, plan, control)
     pinned = k if limits.listed else pinned
     ranks = by_size(_sizes(fit.labels, k)[pinned:], fit.centroids[pinned:])
     return Clustering(fit, np.append(np.arange(pinned), pinned + ranks), pinned, plan, choice)

@@ -58,6 +58,15 @@ def test_a_cluster_that_keeps_few_of_its_rows_is_replaced_although_it_lies_near(
     assert fit(1, first.model).report.drift.gone == [0, 1]
 
 
+def test_clusters_stay_where_a_fresh_search_finds_others_that_are_hardly_better():
+    rows = noise("normal", 2_000, 6)
+    first = run(rows, k=4)
+    for night_rows in (rows[:1_800], rows[200:]):
+        matched, fresh = run(night_rows, reference=first.model), run(night_rows, k=4)
+        assert matched.report.drift.gone == []
+        assert 1 < matched.result.metrics.inertia / fresh.result.metrics.inertia <= 1.01
+
+
 def test_a_split_cluster_hands_its_number_to_one_part():
     first, numbers = night([0, 30])
     second, matched = night([0, 29, 33], [40, 30, 10], reference=first.model)
