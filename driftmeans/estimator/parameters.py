@@ -63,7 +63,8 @@ def _validated(group: type[Group], given: Mapping[str, Any]) -> Group:
     try:
         return group.model_validate(given, strict=True)
     except ValidationError as error:
-        fault = error.errors()[0]
+        # Of a number or a list, the longest location is that of the item at fault.
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
         message = fault["msg"].removeprefix("Value error, ")
         if fault["loc"]:
             name = str(fault["loc"][0])

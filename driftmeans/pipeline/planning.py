@@ -8,6 +8,7 @@ from driftmeans.features.planning import ColumnPlan, plan_columns
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
+from driftmeans.pipeline.constraints import check_fixed_places, loose_balance
 from driftmeans.pipeline.earlier import check_comparable
 from driftmeans.search.k_range import KRange, allowed_k
 from driftmeans.search.plan import SearchPlan
@@ -55,7 +56,8 @@ def plan_job(
             f"`k_min` is {options.k_min:,}, but the data has only {summary.rows:,} rows. Lower it."
         )
     columns = plan_columns(summary, options, arrays, limits, earlier.encoder if earlier else None)
-    warnings, cosine = [], options.metric == "cosine"
+    check_fixed_places(arrays.fixed_centroids, columns, summary)
+    warnings, cosine = loose_balance(options.balance), options.metric == "cosine"
     for option, model in (("match", reference), ("warm_start", warm_start)):
         if model:
             warnings += check_comparable(model, option, inputs=columns.inputs, cosine=cosine)
@@ -68,7 +70,7 @@ def plan_job(
         )
     return JobPlan(
         columns=columns,
-        k=_k(options, arrays, size_limits, _total_size(summary, columns)),
+        k=_k(options, arrays, size_limits, *_sizes(summary, columns)),
         size_limits=size_limits,
         search=warm_plan(search) if warm_start else search,
         reference=reference,
@@ -95,7 +97,9 @@ def _listed_sizes(options: Options) -> list[list[float]]:
     return [limit for limit in (options.min_size, options.max_size) if isinstance(limit, list)]
 
 
-def _k(options: Options, arrays: Arrays, limits: SizeLimits, total: float | None) -> int | KRange:
+def _k(
+    options: Options, arrays: Arrays, limits: SizeLimits, total: float | None, largest: float
+) -> int | KRange:
     """k, as far as fixed centroids and size limits allow it."""
     k = KRange(options.k_min, options.k_max) if options.k == "auto" else options.k
     try:
@@ -104,20 +108,21 @@ def _k(options: Options, arrays: Arrays, limits: SizeLimits, total: float | None
             fixed=len(arrays.fixed_centroids or ()),
             limits=SizeLimits() if total is None else limits,
             total=total or 0,
+            largest=largest,
             counts=options.size_column is None,
         )
     except LimitsNotMet as problem:
         raise InvalidOption(str(problem)) from None
 
 
-def _total_size(summary: TableSummary, columns: ColumnPlan) -> float | None:
-    """What there is to share out, or None if only the rows themselves can tell."""
+def _sizes(summary: TableSummary, columns: ColumnPlan) -> tuple[float | None, float]:
+    """What there is to share out, or None if only the rows can tell, and the largest row's size."""
     options = columns.options
     if options.missing == "drop" and not columns.complete:
-        return None
+        return None, 0
     if options.size_column is None:
-        return summary.rows
-    return next(c.total for c in summary.columns if c.name == options.size_column)
+        return summary.rows, 1
+    return next((c.total, c.maximum) for c in summary.columns if c.name == options.size_column)
 
 
 def _search_plan(options: Options) -> SearchPlan:

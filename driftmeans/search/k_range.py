@@ -40,17 +40,23 @@ class KRange(NamedTuple):
 
 
 def allowed_k(
-    k: int | KRange, *, fixed: int, limits: SizeLimits, total: float, counts: bool
+    k: int | KRange,
+    *,
+    fixed: int,
+    limits: SizeLimits,
+    total: float,
+    counts: bool,
+    largest: float = 0,
 ) -> int | KRange:
     """What is left of `k` with this many fixed centroids, and these limits on sizes that add up to
-    `total`. Raises LimitsNotMet if nothing is."""
+    `total` and of which one is `largest`. Raises LimitsNotMet if nothing is."""
     if isinstance(k, KRange):
         k = _narrowed(k, fixed, limits, total, counts)
     least = k.lowest if isinstance(k, KRange) else k
     if least < fixed:
         raise LimitsNotMet(f"There are {fixed:,} `fixed_centroids`, but k is at most {least:,}.")
     if not limits.is_empty:
-        limits.resolve(least, total, counts=counts)
+        limits.resolve(least, total, counts=counts, largest=largest)
     return k
 
 

@@ -45,8 +45,9 @@ def fit_within_limits(
     counts = sizes is None
     sized = data.with_sizes(np.ones(data.n) if sizes is None else sizes)
     total = float(sized.sizes.sum())
-    lower, upper = limits.resolve(k, total, counts=counts)
-    _check_rows(sized, k - len(fixed), upper if limits.balance != 0 else limits.explicit(k)[1])
+    lower, upper = limits.resolve(k, total, counts=counts, largest=sized.sizes.max())
+    if data.n < k - len(fixed):
+        raise TooFewDistinctRows(data.n)
 
     first = _part_of(control, 0.0, _FIRST_SHARE)
     try:
@@ -70,16 +71,6 @@ def fit_within_limits(
     assert found.limited is not None
     unconstrained = min(free.inertia, found.inertia) if free else 0.0
     return replace(found, limited=replace(found.limited, unconstrained_inertia=unconstrained))
-
-
-def _check_rows(data: Data, free_clusters: int, upper: Array) -> None:
-    if data.n < free_clusters:
-        raise TooFewDistinctRows(data.n)
-    if violations(data.sizes.max(), np.zeros(1), upper.max()).any():
-        raise LimitsNotMet(
-            f"One row has a size of {data.sizes.max():,.12g}, but no cluster may hold more than "
-            f"{upper.max():,.12g}. Widen the limits, lower `k`, or split that row."
-        )
 
 
 def _part_of(control: Control, begin: float, end: float) -> Control:
@@ -140,7 +131,7 @@ class _LimitedSearch(Search):
                 break
         else:
             outside = violations(np.bincount(labels, data.sizes, part.k), *bounds).max()
-            if not repair.by_integer_program(*bounds):
+            if not (repair.by_integer_program(*bounds) or repair.by_random_exchanges(*bounds)):
                 raise LimitsNotMet(
                     "No way was found to share out whole rows within the size limits: the closest "
                     f"misses a limit by {outside:,.6g}, and the largest row has a size of "

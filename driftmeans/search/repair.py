@@ -1,7 +1,8 @@
 """Brings sums of whole rows within their limits, after the flow has split a few rows.
 
-That problem is NP-hard, so it is tried in three ways: chains of moves and swaps near the borders,
-then any exchange that comes closer, and on small data an integer program.
+That problem is NP-hard, so it is tried in several ways: chains of moves and swaps near the borders,
+then any exchange that comes closer, on very small data an integer program, and last of all random
+exchanges that lead out of a dead end.
 """
 
 import heapq
@@ -20,7 +21,10 @@ _NO_ROW = -1
 # Exchanges are sought with this many nearest clusters, among this many rows nearest each border.
 _NEIGHBOURS, _BORDER_ROWS = 10, 48
 _MAX_STEPS_PER_CLUSTER = 30
-_MAX_PROGRAM_VARIABLES, _MAX_PROGRAM_NODES = 2000, 2000
+# Random exchanges end after this many looks at a pair of clusters, which is a few seconds.
+_MAX_RANDOM_LOOKS = 60_000
+# The solver cannot be canceled, and a single one of its nodes can take minutes.
+_MAX_PROGRAM_VARIABLES, _MAX_PROGRAM_NODES, _MAX_PROGRAM_SECONDS = 300, 2000, 3
 
 
 class _Exchange(NamedTuple):
@@ -63,6 +67,7 @@ class Repair:
         self._labels, self._check, self._k = labels, check, len(centroids)
         self._loads = np.bincount(labels, data.sizes, self._k)
         self._lower = self._upper = self._loads
+        self._looks = 0
         self._members: dict[int, Array] = {}
         self._borders: dict[int, dict[int, tuple[Array, Array, Array]]] = {}
 
@@ -79,6 +84,19 @@ class Repair:
                 return False
             for exchange in exchanges:
                 self._apply(exchange)
+        return False
+
+    def by_random_exchanges(self, lower: Array, upper: Array) -> bool:
+        """The same from a dead end: swap two rows at random, and seek exchanges again."""
+        rng, last_look = np.random.default_rng(0), self._looks + _MAX_RANDOM_LOOKS
+        while self._k > 1 and self._looks < last_look:
+            worst = int(violations(self._loads, lower, upper).argmax())
+            options = self._options(worst, rng.choice(self._nearest_clusters(worst)[:_NEIGHBOURS]))
+            shuffled = options._replace(costs=rng.random(options.costs.shape))
+            if step := shuffled.cheapest(np.isfinite(options.costs)):
+                self._apply(step)
+            if self.by_exchanges(lower, upper):
+                return True
         return False
 
     def by_integer_program(self, lower: Array, upper: Array) -> bool:
@@ -98,12 +116,20 @@ class Repair:
                 optimize.LinearConstraint(one_cluster, 1, 1),
                 optimize.LinearConstraint(loads, lower / unit, upper / unit),
             ],
-            options={"node_limit": _MAX_PROGRAM_NODES, "mip_rel_gap": 0.01},
+            options={
+                "node_limit": _MAX_PROGRAM_NODES,
+                "time_limit": _MAX_PROGRAM_SECONDS,
+                "mip_rel_gap": 0.01,
+            },
         )
         if found.x is None:
             return False
-        self._labels[:] = found.x.reshape(data.n, k).argmax(axis=1)
-        return not violations(np.bincount(self._labels, data.sizes, k), lower, upper).any()
+        labels = found.x.reshape(data.n, k).argmax(axis=1)
+        loads = np.bincount(labels, data.sizes, k)
+        if violations(loads, lower, upper).any():
+            return False
+        self._labels[:], self._loads, self._members, self._borders = labels, loads, {}, {}
+        return True
 
     def _violation(self, cluster: int, change: Array | float) -> Array:
         return violations(self._loads[cluster] + change, self._lower[cluster], self._upper[cluster])
@@ -131,6 +157,7 @@ class Repair:
         return borders[target]
 
     def _options(self, source: int, target: int) -> _Options:
+        self._looks += 1
         leaving, leaving_sizes, leaving_costs = self._border(source, target)
         arriving, arriving_sizes, arriving_costs = self._border(target, source)
         costs = leaving_costs[:, None] + arriving_costs

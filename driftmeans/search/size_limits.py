@@ -39,8 +39,13 @@ class SizeLimits:
         limits = {"min_size": self.min_size, "max_size": self.max_size}
         return {name: np.asarray(limit).tolist() for name, limit in limits.items()}
 
-    def resolve(self, k: int, total: float, *, counts: bool) -> tuple[Array, Array]:
-        """Each cluster's least and greatest size, which is infinite if it has no limit."""
+    def resolve(
+        self, k: int, total: float, *, counts: bool, largest: float = 0
+    ) -> tuple[Array, Array]:
+        """Each cluster's least and greatest size, which is infinite if it has no limit.
+
+        `largest` is the size of the largest row.
+        """
         if k > MAX_K:
             raise LimitsNotMet(f"Size limits work with up to {MAX_K:,} clusters, but k is {k:,}.")
         if not total > 0:
@@ -50,6 +55,7 @@ class SizeLimits:
             lower, upper = np.maximum(np.ceil(lower), 1), np.floor(upper)
         what = f"there are {total:,.0f} rows" if counts else f"the sizes add up to {_text(total)}"
         _check(lower, upper, total, what, "`min_size`", "`max_size`")
+        _check_row(largest, upper)
         if self.balance is None:
             return lower, upper
         mean = total / k
@@ -60,6 +66,8 @@ class SizeLimits:
         lower, upper = np.maximum(lower, least), np.minimum(upper, most)
         what = f"{what}, and `balance` allows {_text(least)} to {_text(most)} in each cluster"
         _check(lower, upper, total, what, "`min_size` with `balance`", "`max_size` with `balance`")
+        if self.balance:  # With 0, the limits widen until whole rows fit.
+            _check_row(largest, upper)
         return lower, upper
 
     def explicit(self, k: int) -> tuple[Array, Array]:
@@ -92,6 +100,14 @@ def _check(lower: Array, upper: Array, total: float, what: str, least: str, most
         raise LimitsNotMet(
             f"Cluster {cluster} needs at least {_text(lower[cluster])} by {least}, but holds at "
             f"most {_text(upper[cluster])} by {most}. Widen its limits."
+        )
+
+
+def _check_row(largest: float, upper: Array) -> None:
+    if largest > upper.max() * (1 + ROUNDING):
+        raise LimitsNotMet(
+            f"One row has a size of {_text(largest)}, but no cluster may hold more than "
+            f"{_text(upper.max())}. Widen the limits, lower `k`, or split that row."
         )
 
 

@@ -53,6 +53,7 @@ def test_sums_are_balanced_and_their_column_does_not_steer():
         ({"k_max": 3, "max_size": 50}, "3 × 50 = 150"),
         ({"k": 3, "min_size": [1, 2]}, "lists 2 sizes, but k is 3"),
         ({"k": 3, "max_size": 500, "size_column": "demand"}, "1,500, but the sizes add up to 1,"),
+        ({"k": 150, "max_size": 18, "size_column": "demand"}, "One row has a size of 19"),
         ({"size_column": "demand"}, "needs a limit"),
     ],
 )
@@ -98,3 +99,25 @@ def test_listed_sizes_give_k_and_match_sees_the_same_clusters_again():
     second = run(UNEVEN, reference=first.model, warm_start=first.model, **options)
     assert first.result.sizes == second.result.sizes == [20, 150, 10]
     assert second.report.drift.gone == []
+
+
+@pytest.mark.parametrize("names", [("lat", "lon"), ("lon", "lat")])
+@pytest.mark.parametrize("town", [(53.5, -2.2), (40.7, -74.0), (34.0, -118.2)])
+def test_depots_in_the_wrong_order_are_refused_and_far_ones_are_not(names, town):
+    depot = list(town if names[0] == "lat" else town[::-1])
+    rows = records(blobs([depot], spread=0.2), *names)
+    with pytest.raises(InvalidOption, match=f"swapped.*order '{names[0]}'.*'{names[1]}'"):
+        run(rows, k=2, fixed_centroids=[depot[::-1]])
+    for fixed in (depot, [depot[0] + 20, depot[1] + 20]):
+        assert run(rows, k=2, fixed_centroids=[fixed]).centroids.centroids[0] == fixed
+
+
+def test_features_give_the_order_of_a_depots_values():
+    rows = records(blobs([[-2.2, 53.5]], spread=0.2), "lon", "lat")
+    outcome = run(rows, k=1, features=["lat", "lon"], fixed_centroids=[[53.5, -2.2]])
+    assert outcome.result.metrics.inertia / len(rows) < 50**2
+
+
+def test_a_balance_that_looks_like_a_percentage_gets_a_warning():
+    assert "loose-balance" in codes(run(UNEVEN, k=3, balance=5))
+    assert "loose-balance" not in codes(run(UNEVEN, k=3, balance=1))

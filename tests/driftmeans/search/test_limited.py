@@ -143,3 +143,10 @@ def test_a_few_large_rows_are_packed_if_they_can_be(seed):
 def test_sums_that_cannot_fit_are_refused(sizes, message):
     with pytest.raises(LimitsNotMet, match=message):
         fit(np.eye(3), 2, FAST, limits=SizeLimits(max_size=10), sizes=np.array(sizes, float))
+
+
+def test_three_rows_to_a_cluster_are_packed_within_tight_limits():
+    rng = np.random.default_rng(0)
+    rows, sizes = rng.normal(size=(60, 2)), rng.uniform(1, 10, 60)
+    result = fit(rows, 20, SearchPlan(), limits=SizeLimits(balance=0.004), sizes=sizes)
+    assert np.bincount(result.labels, sizes) == pytest.approx([sizes.sum() / 20] * 20, rel=0.004)
