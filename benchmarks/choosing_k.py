@@ -1,6 +1,7 @@
-"""Whether a job with no options finds the true k, agrees with itself, and knows noise.
+"""Whether a job with no options finds the true k, agrees with itself, and knows noise, and
+whether its stability is that of full refits.
 
-python -m benchmarks.choosing_k DATA_FOLDER TABLES_FOLDER [MORE_FOLDERS]
+python -m benchmarks.choosing_k DATA_FOLDER TABLES_FOLDER [MORE_FOLDERS] [--stability]
 """
 
 import argparse
@@ -13,14 +14,17 @@ import numpy as np
 import polars as pl
 
 from benchmarks.cases import print_header, print_row, read_rows
+from driftmeans import KMeans
+from driftmeans.features.planning import plan_columns
+from driftmeans.features.preparing import prepare
 from driftmeans.kernels.control import Control
 from driftmeans.limits import Limits
 from driftmeans.options import Arrays, Options, ReaderOptions
 from driftmeans.pipeline import Outcome, cluster, warm_up
 from driftmeans.tables.readers import read_table
 
-SHAPES = {"s1": 15, "s3": 15, "a1": 20, "d31": 31}
-SEEDS, DRAWS, MIXTURES = 8, 5, 100
+SHAPES = {"s1": 15, "s3": 15, "a1": 20, "d31": 31, "unbalance": 8}
+SEEDS, DRAWS, MIXTURES, REFITS = 8, 5, 100, 16
 # Ways to turn correlated normal columns into one hump of another shape.
 NOISES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "normal": lambda z: z,
@@ -130,12 +134,39 @@ def real_tables(folders: list[Path]) -> None:
         )
 
 
+def stability(folder: Path) -> None:
+    """Beside Hennig's method at full size: the default search on resamples of all the rows."""
+    print_header("Table", "k", "Mean stability", "In full refits", "Under 0.6", "In full refits")
+    rng, pairs = np.random.default_rng(22), []
+    for path in sorted(folder.glob("*.csv")):
+        table = read_table(path, ReaderOptions(), Limits())
+        plan = plan_columns(table.summary, Options(), Arrays(), Limits())
+        rows = prepare(table, plan, Arrays(), Limits()).rows
+        k = min(max(table.cells("label").n_unique(), 4), 10)
+        outcome, overlaps = run(path.read_bytes(), k=k), []
+        for seed in range(REFITS):
+            refit = KMeans(k, random_state=seed).fit(rng.choice(rows, len(rows)))
+            shared = np.eye(k)[outcome.labels].T @ np.eye(k)[refit.predict(rows)]
+            either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+            overlaps.append((shared / either).max(axis=1))
+        pair = np.array([[c.stability for c in outcome.report.clusters], np.mean(overlaps, axis=0)])
+        print_row(path.stem, k, *(f"{x:.2f}" for x in pair.mean(axis=1)), *(pair < 0.6).sum(axis=1))
+        pairs.append(pair)
+    both = np.hstack(pairs)
+    print_row("All", both.shape[1], *both.mean(axis=1).round(2), *(both < 0.6).sum(axis=1))
+    print(f"\nA cluster's two figures differ by {np.abs(both[0] - both[1]).mean():.2f} on average.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("tables", type=Path, nargs="*")
+    parser.add_argument("--stability", action="store_true", help="only this, on TABLES_FOLDER")
     arguments = parser.parse_args()
     warm_up()
+    if arguments.stability:
+        stability(arguments.tables[0])
+        return
     known_shapes(arguments.data)
     mixtures()
     noise()

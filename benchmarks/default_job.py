@@ -22,8 +22,9 @@ from benchmarks.traffic import blobs, npy
 REPEATS = 3
 
 
-def customers(rows: int) -> bytes:
-    """Parquet with long tails, a count, a flag and two categories, in four overlapping groups."""
+def customers(rows: int, more_categories: int = 0) -> bytes:
+    """Parquet with long tails, a count, a flag and two categories, in four overlapping groups.
+    Each further category has twelve values."""
     rng = np.random.default_rng(0)
     group = rng.integers(4, size=rows)
     levels = rng.normal(size=(4, 6))[group] + 0.6 * rng.normal(size=(rows, 6))
@@ -34,6 +35,9 @@ def customers(rows: int) -> bytes:
         region=pl.Series([f"region {c}" for c in "ABCDEFGH"]).gather(rng.integers(8, size=rows)),
         plan=pl.Series(["free", "basic", "plus"]).gather((group + rng.integers(2, size=rows)) % 3),
     )
+    for j in range(more_categories):
+        values = (rng.integers(12, size=4)[group] + rng.geometric(0.3, rows)) % 12
+        frame = frame.with_columns(pl.Series(f"choice {j}", list("abcdefghijkl")).gather(values))
     file = io.BytesIO()
     frame.write_parquet(file)
     return file.getvalue()
@@ -47,6 +51,7 @@ def tables(folders: list[Path], *, large: bool) -> Iterator[tuple[str, bytes]]:
     if large:
         for rows in (10_000, 100_000, 1_000_000):
             yield f"customers, {rows:,} rows", customers(rows)
+            yield f"customers with 10 categories, {rows:,} rows", customers(rows, 8)
         yield "matrix, 1,000,000×8", npy(blobs(1_000_000, 8, 7))
         yield "matrix, 50,000×200", npy(blobs(50_000, 200, 7))
 

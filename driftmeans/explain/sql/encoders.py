@@ -89,6 +89,7 @@ def _category(part: Category, cells: Cells) -> Encoded:
     text = cells.text(part.name)
     indices = dict.fromkeys(filter(_NUMERAL.fullmatch, part.rare or ()), OTHER)
     indices |= {name: index for index, name in enumerate(part.categories)}
+    indices |= {name: at for name, at in part.respelled.items() if at < len(part.categories)}
     # A number may come with more zeros, such as 2.0 for 2, where no value is spelled just so.
     plain = formula("CASE WHEN t LIKE '%.%' THEN RTRIM(RTRIM(t, '0'), '.') ELSE t END", t=text)
     numerals = [(name, index) for name, index in indices.items() if _NUMERAL.fullmatch(name)]

@@ -1,5 +1,7 @@
 """A column in which each row has one of several unordered values."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal, Self
 
 import numpy as np
@@ -29,6 +31,9 @@ class Category(Indicators):
 
     kind: Literal["category"] = "category"
     codes: list[float] = Field(default_factory=list, description="Numbers that stand for missing.")
+    spellings: dict[str, str] = Field(
+        default_factory=dict, description="Other spellings of values, such as `MALE` for `Male`."
+    )
 
     @classmethod
     def recognise(cls, column: Column, rows: int) -> Self | None:
@@ -38,18 +43,20 @@ class Category(Indicators):
             return None
         if column.common is None:  # A dataset of format 1 has no counts.
             return cls(name=column.name, categories=[]) if distinct <= MOST_VALUES else None
-        values, counts = zip(*column.common, strict=True)
+        listed = dict(column.common)
+        spellings = _other_spellings(listed)
+        values, counts = zip(*_merged(listed, spellings).items(), strict=True)
         kept = count_common(counts, present)
         if (
-            len(set(values)) < len(values)
+            len(listed) < len(column.common)
             or 4 * sum(counts[:kept]) < present
             or _are_sentences(values)
         ):
             return None
         # The summary lists only so many values, and cuts long ones short.
-        is_whole = len(values) == distinct and max(map(len, values)) < _SURELY_WHOLE
+        is_whole = len(listed) == distinct and max(map(len, values)) < _SURELY_WHOLE
         rare = list(values[kept:]) if is_whole else None
-        return cls(name=column.name, categories=list(values[:kept]), rare=rare)
+        return cls(name=column.name, categories=list(values[:kept]), rare=rare, spellings=spellings)
 
     def completed(self, table: Table, scale: Scale) -> Self:
         """With `scale=auto`, only as many values get a feature as the draft has."""
@@ -58,7 +65,15 @@ class Category(Indicators):
         most = MOST_REMEMBERED if scale == "auto" else table.rows
         counts, distinct = count_values(table.text(self.name), most)
         kept = (len(self.categories) or MOST_VALUES) if scale == "auto" else distinct
-        return self.with_values(list(counts), kept, distinct, without=self._missing_names)
+        values = list(_merged(counts, self.spellings))
+        distinct -= len(counts) - len(values)
+        return self.with_values(values, kept, distinct, without=self._missing_names)
+
+    @property
+    def respelled(self) -> dict[str, int]:
+        """For each of the other spellings, its value's index in `known`."""
+        index = {value: at for at, value in enumerate(self.known)} if self.spellings else {}
+        return {s: index[v] for s, v in self.spellings.items() if v in index and s not in index}
 
     @property
     def _missing_names(self) -> list[str]:
@@ -66,8 +81,12 @@ class Category(Indicators):
 
     def read(self, table: Table, trained_on: Layout) -> Codes:
         """Each row's index in `known`, or MISSING, or OTHER."""
-        codes = table.category_codes(self.name, self.known + self._missing_names)
-        codes[codes >= len(self.known)] = MISSING
+        others = dict.fromkeys(self._missing_names, MISSING) | self.respelled
+        codes = table.category_codes(self.name, [*self.known, *others])
+        is_other = codes >= len(self.known)
+        codes[is_other] = np.array(list(others.values()), np.int32)[
+            codes[is_other] - len(self.known)
+        ]
         return codes
 
     def fit(self, cells: Codes, training: Training) -> list[Self]:
@@ -96,9 +115,25 @@ class Category(Indicators):
     def _describe(self) -> str:
         which = "its" if self.rare == [] else "the commonest"
         count = len(self.categories)
-        return f"A category: each of {which} {count:,} values is a 0/1 feature." + (
-            self._describe_rare()
+        merged = " Values that differ only in letter case are one." if self.respelled else ""
+        return (
+            f"A category: each of {which} {count:,} values is a 0/1 feature."
+            f"{self._describe_rare()}{merged}"
         )
+
+
+def _other_spellings(commonest_first: Iterable[str]) -> dict[str, str]:
+    """Values that are a commoner one in another letter case. Single letters may be codes."""
+    first: dict[str, str] = {}
+    pairs = ((value, first.setdefault(value.casefold(), value)) for value in commonest_first)
+    return {value: usual for value, usual in pairs if value != usual and len(value) > 1}
+
+
+def _merged(counts: dict[str, int], spellings: dict[str, str]) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for value, count in counts.items():
+        totals[spellings.get(value, value)] += count
+    return dict(totals.most_common())
 
 
 def _are_sentences(values: tuple[str, ...]) -> bool:

@@ -141,6 +141,11 @@ def test_free_text_is_refused():
         to_sql(fit(frame, k=2, text=["note"]), dialect="duckdb", table="t")
 
 
+def test_a_category_has_its_other_spellings(database):
+    frame = pl.DataFrame({"city": ["Lima", "Lima", "Oslo", "Oslo", "Pune", "LIMA", "oslo"] * 5})
+    assert_agrees(database, fit(frame, k=3), frame)
+
+
 def test_a_number_is_the_same_category_with_more_zeros(database):
     model = fit(pl.DataFrame({"floor": [1, 2, 10, 100] * 5}), k=4, categorical=["floor"])
     assert_agrees(database, model, pl.DataFrame({"floor": [100.0, 10, 2, 1, None]}))

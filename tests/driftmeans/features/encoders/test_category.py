@@ -66,3 +66,19 @@ def test_centroids_for_the_numbers_alone_leave_inferred_categories_out():
 
 def test_an_explicit_scale_infers_no_category():
     assert prepared(PEOPLE, scale="standard").encoder.features == ["age", "spend"]
+
+
+@pytest.mark.parametrize("others", [0, 150], ids=["few-values", "many-values"])
+@pytest.mark.parametrize("copies", [50, 900])
+def test_values_that_differ_only_in_letter_case_are_one_category(others, copies):
+    rest = [f"town {i}" for i in range(others)]
+    clean = prepared(records(city=["Lima", "Lima", "Lima", "Oslo", "Oslo"] * copies + rest))
+    typed = prepared(records(city=["Lima", "Lima", "LIMA", "Oslo", "oslo"] * copies + rest))
+    assert typed.encoder.features == clean.encoder.features == ["city=Lima", "city=Oslo"]
+    assert typed.rows.tolist() == clean.rows.tolist()
+
+
+def test_single_letters_and_named_categories_keep_their_case():
+    assert len(prepared(records(grade="aAb" * 4)).encoder.features) == 3
+    named = prepared(records(city=["Lima", "LIMA"] * 4), categorical=["city"], scale="standard")
+    assert len(named.encoder.features) == 2
