@@ -3,9 +3,11 @@
 import gc
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 
+@cache
 def memory_bytes() -> int:
     """The machine's memory, or the container's if that is less."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -5,13 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from rq.job import Job
 
 from benchmarks.harness import Service, environment, eventually
 from benchmarks.traffic import finish, long_job, small_job, start, submit
+from driftmeans.worker.store.queues import open_queue
 
 RQ = Path(sys.executable).with_name("rq")
 RELEASED = Path(__file__).parents[1] / "released/format_1"
@@ -79,6 +82,22 @@ def service(tmp_path_factory):
     data = shutil.copytree(RELEASED / "data", tmp_path_factory.mktemp("stock") / "data")
     with Service(data, workers=0, settings={"lease_seconds": 3}) as running:
         yield running
+
+
+def test_small_jobs_leave_rq_with_nothing_but_their_outcomes(tmp_path):
+    with Service(tmp_path) as service, service.redis() as redis:
+        queue = open_queue("small", redis)
+        # Some of these end between two heartbeats, and some during one.
+        deadline, finished = time.monotonic() + 4, []
+        while time.monotonic() < deadline:
+            finished.append(service.run(**small_job())["id"])
+        failed = service.run(**FAILING)["id"]
+        eventually(lambda: queue.failed_job_registry.get_job_ids() == [failed])
+        entries = Job.fetch_many(finished, redis, serializer=queue.serializer)
+        assert set(queue.finished_job_registry.get_job_ids()) == set(finished)
+        assert all(entry.is_finished and entry.started_at < entry.ended_at for entry in entries)
+        assert queue.started_job_registry.count == 0
+        assert queue.intermediate_queue.get_job_ids() == []
 
 
 def test_a_stock_worker_runs_old_jobs_and_those_whose_entry_was_lost(service):

@@ -122,6 +122,8 @@ class Queues:
         for entry in self._fetch(entry_ids):
             with self._redis.pipeline() as transaction:
                 entry.execution_registry.delete(entry, transaction)
+                queue = self._queues[self.size_of(entry)]
+                transaction.lrem(queue.intermediate_queue_key, 1, entry.id)
                 record_job_failure(entry, reason, transaction)
                 transaction.execute()
 

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from functools import cache
 from typing import Literal
 
 from driftmeans.errors import InvalidData, UnreadableFile
@@ -115,9 +116,14 @@ def workbook_size(content: bytes) -> int:
 
 
 def _refuse_matching(signatures: dict[str, bytes], start: bytes) -> None:
-    for what, signature in signatures.items():
-        if re.match(signature, start, re.DOTALL):
+    for what, signature in zip(signatures, _compiled(*signatures.values()), strict=True):
+        if signature.match(start):
             raise _not_read(what)
+
+
+@cache
+def _compiled(*signatures: bytes) -> list[re.Pattern[bytes]]:
+    return [re.compile(signature, re.DOTALL) for signature in signatures]
 
 
 def _not_read(what: str) -> UnreadableFile:
