@@ -9,7 +9,7 @@ import numpy as np
 
 from driftmeans.errors import Notice
 from driftmeans.features.encoders import Date, Number, Place
-from driftmeans.features.encoders.base import Values
+from driftmeans.features.encoders.base import Flags, Values
 from driftmeans.features.shapes import fewest_in_group
 from driftmeans.features.source import Source
 from driftmeans.tables.names import listed
@@ -22,7 +22,7 @@ def without_strays(
 
     Where such rows are enough to be a group, they may be a new cluster, and are fitted."""
     parts, count = source.parts, source.table.rows
-    measured = np.array([isinstance(part, Number | Date | Place) for part in parts])
+    measured = _measured(source)
     totals, found = np.zeros(len(parts), np.intp), []
     for block in source.blocks(len(parts)):
         check()
@@ -46,3 +46,25 @@ def without_strays(
         f"a label, but did not move the clusters. The first is row {strays[0] + 1:,}."
     )
     return weights, [Notice(code="strays-not-fitted", message=message)]
+
+
+def stray_parts(sample: Source, copies: Values) -> list[int]:
+    """The parts that have strays, judged by a sample whose rows each stand for `copies` rows."""
+    totals = np.zeros(len(sample.parts))
+    for block in sample.blocks(len(totals)):
+        totals += np.einsum("i,ij", copies[block], sample.unfamiliar(block))
+    count = round(copies.sum())
+    found = np.flatnonzero(_measured(sample) & (totals > 0) & (totals < fewest_in_group(count)))
+    return found.tolist() if totals[found].sum() <= count / 50 else []
+
+
+def strays_notice(names: list[str]) -> list[Notice]:
+    message = (
+        f"A few rows lie far outside the earlier range of {listed(map(repr, names))}. They got a "
+        "label, but did not move the clusters."
+    )
+    return [Notice(code="strays-not-fitted", message=message)] if names else []
+
+
+def _measured(source: Source) -> Flags:
+    return np.array([isinstance(part, Number | Date | Place) for part in source.parts])

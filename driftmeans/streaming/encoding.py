@@ -1,6 +1,6 @@
 """From a chunk to its rows in the scaled space, as every pass after the first needs them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,8 +28,18 @@ class Encoding:
     batch_bytes: int
     weight_column: str | None = None
     total_weight: float = 1  # At most what all rows weigh together.
+    # A row that lies far outside an earlier model's range in one of these parts is not fitted.
+    stray_parts: Sequence[int] = ()
 
     def weights(self, source: Source) -> Values | None:
+        given = self._given_weights(source)
+        if not self.stray_parts:
+            return given
+        blocks = source.blocks(len(source.parts))
+        far = [source.unfamiliar(rows)[:, self.stray_parts].any(axis=1) for rows in blocks]
+        return np.where(np.concatenate(far), 0.0, 1.0 if given is None else given)
+
+    def _given_weights(self, source: Source) -> Values | None:
         if (name := self.weight_column) is None:
             return None
         table = source.table

@@ -17,6 +17,7 @@ from driftmeans.errors import InvalidData, Notice
 from driftmeans.features import notices
 from driftmeans.features.encoder import Encoder
 from driftmeans.features.preparing import Scaled, column_reports, fit_encoder, scaled_centroids
+from driftmeans.features.strays import stray_parts, strays_notice
 from driftmeans.features.validation import check_centroids
 from driftmeans.kernels.chunks import ChunkRunner
 from driftmeans.kernels.control import Control
@@ -181,11 +182,12 @@ def _prepare(
     weights = np.concatenate(drawn.weights)
     parts = [part.name for step in encoder.steps for part in step.parts]
     filled = {name: int(n) for name, n in zip(parts, drawn.moments.gap_counts, strict=True) if n}
+    strays = [parts[j] for j in encoding.stray_parts]
     columns = _Columns(
         plan=plan,
         encoding=replace(encoding, encoder=encoder),
         reports=column_reports(plan.columns, encoder.inputs, filled),
-        warnings=plan.columns.warnings + notices.filled(filled),
+        warnings=plan.columns.warnings + notices.filled(filled) + strays_notice(strays),
         classes=classes,
         rows=rows,
     )
@@ -218,7 +220,11 @@ def _fit_to_sample(
     encoder = with_fields(encoder, single=encoder.single or _holds_float32(sample, encoder))
     encoding = Encoding(encoder, request.memory.batch_bytes, name, sample.rows * heaviest)
     moments, wanted, distinct = Moments.of_no_rows(encoder), 2 * request.largest_k, 0
-    for block in moments.gather(encoding, encoder.read(table), weights, control):
+    source = encoder.read(table)
+    if plan.columns.scale == "auto" and plan.columns.selection.inherited:
+        copies = sample.weights * (sample.rows / sample.weights.sum())
+        encoding = replace(encoding, stray_parts=stray_parts(source, copies))
+    for block in moments.gather(encoding, source, weights, control):
         if distinct < wanted:
             distinct += len(distinct_rows(wrap(block.rows), wanted, ChunkRunner(control, False)))
     return encoding, moments, distinct < wanted

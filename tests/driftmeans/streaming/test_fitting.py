@@ -163,6 +163,14 @@ def test_fixed_centroids_stay_and_match_keeps_the_numbers(blobs, tmp_path):
     assert later.outcome.model.encoder.inputs == earlier.outcome.model.encoder.inputs
 
 
+def test_with_match_a_mistyped_value_takes_no_cluster(blobs, tmp_path):
+    earlier = run_on(blobs, k=5).outcome.model
+    mistyped = BLOBS.with_columns(BLOBS["a"].clone().scatter(41_000, 1e6))
+    streamed, in_memory = both(write_parts(tmp_path, mistyped), match=earlier)
+    assert_alike(streamed, in_memory)
+    assert "strays-not-fitted" in streamed.codes
+
+
 def test_the_number_of_threads_changes_nothing(tmp_path):
     folder = write_parts(tmp_path, pl.DataFrame(RNG.normal(size=(50_000, 3))), 7)
     one, three = (run_on(folder, k=9, runner=Threads(count)) for count in (1, 3))
