@@ -22,6 +22,7 @@ class Chunk:
     first_row: int  # In its file. Of CSV, this and `rows` count lines.
     rows: int
     size: int  # The bytes of its cells in the file, without compression.
+    buffer_bytes: int = 0  # What reading it takes, however small the batches are.
 
 
 def batch_rows(batch_bytes: int, row_bytes: float) -> int:

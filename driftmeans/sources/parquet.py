@@ -17,6 +17,7 @@ from driftmeans.tables.readers.context import Reading, damaged
 from driftmeans.tables.readers.vectors import Cells
 
 _PROBE_ROWS = 256
+_PAGE_BYTES = 2**20  # As most programs write them.
 _LEAST_BUFFER_BYTES = 2**13
 
 
@@ -29,8 +30,15 @@ def split(file: File, stream: Any, reading: Reading, batch_bytes: int) -> Iterat
         rows, size = rows + group.num_rows, size + group.total_byte_size
         is_full = rows and rows >= BATCHES_IN_A_CHUNK / 2 * batch_rows(batch_bytes, size / rows)
         if is_full or (rows and stop == metadata.num_row_groups):
-            yield Chunk(file, "parquet", range(start, stop), first_row, rows, size)
+            buffers = _buffer_bytes(metadata.row_group(start))
+            yield Chunk(file, "parquet", range(start, stop), first_row, rows, size, buffers)
             start, first_row, rows, size = stop, first_row + rows, 0, 0
+
+
+def _buffer_bytes(group: pq.RowGroupMetaData) -> int:
+    """Each column's reader holds a page as it is stored and expanded, and a dictionary."""
+    sizes = (group.column(j).total_uncompressed_size for j in range(group.num_columns))
+    return sum(3 * min(size, _PAGE_BYTES) for size in sizes)
 
 
 def read(

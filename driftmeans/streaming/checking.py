@@ -46,7 +46,7 @@ def check_source(source: OpenSource, table: Table | None, request: Request) -> C
 
 def sample_of(source: OpenSource, request: Request) -> tuple[Survey, list[Notice]]:
     """Read through the whole source, for its number of rows and a sample of them."""
-    threads = Threads(min(2, request.memory.threads))
+    threads = Threads(min(2, request.memory.threads(source.buffer_bytes)))
     source = source if source.chunks else source.split(threads, _never)
     affordable = request.memory.fitting(SAMPLE_COPIES * source.row_bytes)
     found = survey(

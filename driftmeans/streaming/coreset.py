@@ -37,6 +37,13 @@ class Coreset:
         self.rows += other.rows
         self.weights += other.weights
 
+    def shuffled(self, seed: int) -> tuple[Floats, Values]:
+        """Gives up its rows and weights. A search that has no time starts from the first rows."""
+        rows, weights = np.concatenate(self.rows), np.concatenate(self.weights)
+        self.rows.clear()
+        order = np.random.default_rng(seed).permutation(len(rows))
+        return rows[order], weights[order]
+
 
 @dataclass(frozen=True)
 class Drawing:

@@ -54,7 +54,6 @@ class _Columns:
     reports: list[ColumnReport]
     warnings: list[Notice]
     classes: tuple[str, list[str]] | None
-    rows: int
 
 
 def cluster_streamed(
@@ -73,7 +72,6 @@ def cluster_streamed(
     found = search_clusters(coreset, plan, job)
     fixed, searched_rows = coreset.fixed, len(coreset.rows)
     del coreset
-    sizing.release_memory()
 
     job.begin("refining")
     reader = replace(source.reader, layout=encoder.layout)
@@ -175,11 +173,9 @@ def _prepare(
     rescaled = rescale(
         encoder, moments, drawn.moments, fills_count=plan.columns.scale != "auto", keep=inherited
     )
-    encoder, matrix = rescaled.encoder, np.concatenate(drawn.rows)
-    drawn.rows.clear()
+    encoder, (matrix, weights) = rescaled.encoder, drawn.shuffled(options.seed)
     matrix -= rescaled.shift
     matrix /= rescaled.ratio
-    weights = np.concatenate(drawn.weights)
     parts = [part.name for step in encoder.steps for part in step.parts]
     filled = {name: int(n) for name, n in zip(parts, drawn.moments.gap_counts, strict=True) if n}
     strays = [parts[j] for j in encoding.stray_parts]
@@ -189,7 +185,6 @@ def _prepare(
         reports=column_reports(plan.columns, encoder.inputs, filled),
         warnings=plan.columns.warnings + notices.filled(filled) + strays_notice(strays),
         classes=classes,
-        rows=rows,
     )
     return columns, Scaled(
         encoder=encoder,

@@ -23,9 +23,9 @@ class Memory:
     def batch_bytes(self) -> int:
         return min(max(self.allowed // 64, _SMALLEST_BATCH_BYTES), _LARGEST_BATCH_BYTES)
 
-    @property
-    def threads(self) -> int:
-        affordable = self.allowed // (2 * _BATCHES_IN_A_THREAD * self.batch_bytes)
+    def threads(self, buffer_bytes: int = 0) -> int:
+        """`buffer_bytes` is what a thread takes to read a file."""
+        affordable = self.allowed // 2 // (_BATCHES_IN_A_THREAD * self.batch_bytes + buffer_bytes)
         return max(1, min(available_cores(), affordable))
 
     def fitting(self, bytes_each: float) -> int:

@@ -30,9 +30,10 @@ class OpenSource:
     files: list[File]
     reader: Reader
     head: Batch  # The first rows.
-    # These two are estimates from the first file until the source has been split.
+    # These three are estimates from the first file until the source has been split.
     rows: int
     row_bytes: float
+    buffer_bytes: int
     chunks: list[Chunk]
 
     def split(self, runner: Runner, check: Callable[[], None]) -> Self:
@@ -40,7 +41,8 @@ class OpenSource:
         runner.run(partial(_split, self.reader), self.files, chunks.extend, check=check)
         rows = sum(chunk.rows for chunk in chunks)
         row_bytes = max(self.row_bytes, sum(chunk.size for chunk in chunks) / rows)
-        return replace(self, chunks=chunks, rows=rows, row_bytes=row_bytes)
+        buffers = max(chunk.buffer_bytes for chunk in chunks)
+        return replace(self, chunks=chunks, rows=rows, row_bytes=row_bytes, buffer_bytes=buffers)
 
     def load(self, runner: Runner, check: Callable[[], None]) -> Table:
         """All the rows of a source that has been split."""
@@ -80,6 +82,7 @@ def open_source(
                 head=first.take(np.arange(min(first.rows, _HEAD_ROWS))),
                 rows=math.ceil(rows),
                 row_bytes=first.row_bytes,
+                buffer_bytes=chunk.buffer_bytes,
                 chunks=[],
             )
     raise InvalidData("The source is empty: none of its files has a row.")

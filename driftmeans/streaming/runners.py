@@ -14,6 +14,8 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
+import pyarrow as pa
+
 from driftmeans.kernels.control import Control
 
 Item = TypeVar("Item")
@@ -80,6 +82,8 @@ class Threads(Runner):
         finally:
             control.cancel.set()
             pool.shutdown(cancel_futures=True)
+            # Arrow keeps what it has freed, which the next step could not use.
+            pa.default_memory_pool().release_unused()
 
     def _threads(self) -> int:
         return self._count

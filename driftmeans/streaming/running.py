@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from driftmeans.errors import TooLarge
 from driftmeans.kernels.control import Control
+from driftmeans.limits import Limits
 from driftmeans.pipeline import Outcome, cluster
 from driftmeans.streaming import sizing
 from driftmeans.streaming.fitting import cluster_streamed
@@ -33,34 +34,45 @@ def run(
     on_stage: Callable[[str], None],
 ) -> tuple[Outcome, Table | Labelled]:
     """The outcome, with what holds its rows. `cluster_runner` takes the passes of large data."""
-    threads = Threads(control.threads or request.memory.threads)
-    model = request.model
-    runner: Runner = threads
-    if isinstance(data, OpenSource):
-        # Only this machine is sure to have a model's sentence model.
-        has_text = model and any(column.kind == "text" for column in model.encoder.inputs)
-        if cluster_runner and not has_text and sizing.must_stream(data, request):
-            runner = cluster_runner
-        data = data.split(runner, control.check)
-    if model:
-        return score(data, model, request, runner, control, on_stage)
-    table = data if isinstance(data, Table) else _loaded(data, request, threads, control)
-    if table is None:
-        assert isinstance(data, OpenSource)
-        sizing.refuse_unstreamable(request.options, request.arrays, request.memory)
-        return cluster_streamed(data, request, cluster_runner or threads, control, on_stage)
-    control.started = time.monotonic()
-    outcome = cluster(
+    if isinstance(data, Table):
+        if request.model:
+            return score(data, request.model, request, Threads(1), control, on_stage)
+        return _cluster(data, request, request.limits, control, on_stage), data
+    # Only this machine is sure to have a model's sentence model.
+    if request.model and any(column.kind == "text" for column in request.model.encoder.inputs):
+        cluster_runner = None
+    is_large = sizing.must_stream(data, request)
+    shared = cluster_runner if is_large else None
+    source = data.split(shared or Threads(request.memory.threads()), control.check)
+    threads = Threads(request.memory.threads(source.buffer_bytes))
+    if request.model:
+        return score(source, request.model, request, shared or threads, control, on_stage)
+    if table := _loaded(source, request, threads, control):
+        control.started = time.monotonic()
+        return _cluster(
+            table, request, request.memory.limits(request.limits), control, on_stage
+        ), table
+    sizing.refuse_unstreamable(request.options, request.arrays, request.memory)
+    return cluster_streamed(source, request, cluster_runner or threads, control, on_stage)
+
+
+def _cluster(
+    table: Table,
+    request: Request,
+    limits: Limits,
+    control: Control,
+    on_stage: Callable[[str], None],
+) -> Outcome:
+    return cluster(
         table,
         request.options,
         request.arrays,
-        limits=request.limits if table is data else request.memory.limits(request.limits),
+        limits=limits,
         reference=request.reference,
         warm_start=request.warm_start,
         control=control,
         on_stage=on_stage,
     )
-    return outcome, table
 
 
 def _loaded(source: OpenSource, request: Request, runner: Runner, control: Control) -> Table | None:
@@ -69,7 +81,6 @@ def _loaded(source: OpenSource, request: Request, runner: Runner, control: Contr
         return None
     with suppress(TooLarge):
         table = source.load(runner, control.check)
-        sizing.release_memory()
         if table.nbytes + request.check(table.summary).memory_bytes <= request.memory.allowed:
             return table
     return None

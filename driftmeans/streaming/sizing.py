@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from driftmeans.errors import InvalidOption, Problem, TooLarge
 from driftmeans.features.encoder import Encoder
@@ -103,7 +102,8 @@ def _check_room(affordable_rows: int, memory: Memory, *, k: int, width: int) -> 
 
 def report_rows(row_bytes: float, encoder: Encoder, memory: Memory, *, k: int) -> int:
     each = SAMPLE_COPIES * row_bytes + _encoded_bytes(encoder) + _REPORT_ROW_BYTES
-    return min(max(REPORT_ROWS, ROWS_PER_CLUSTER * k), memory.fitting(each))
+    # It grows while the last pass runs, beside the results that wait.
+    return min(max(REPORT_ROWS, ROWS_PER_CLUSTER * k), memory.fitting(2 * each))
 
 
 def report_rates(
@@ -146,8 +146,3 @@ def step_seconds(source: OpenSource, request: Request) -> dict[str, float]:
         "stability": search / 10,
         "scoring": search / 10,
     }
-
-
-def release_memory() -> None:
-    """Arrow keeps what it has freed, which the next step could not use."""
-    pa.default_memory_pool().release_unused()
