@@ -1,5 +1,6 @@
 """A column in which each row has one of several unordered values."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, Self
@@ -115,7 +116,11 @@ class Category(Indicators):
     def _describe(self) -> str:
         which = "its" if self.rare == [] else "the commonest"
         count = len(self.categories)
-        merged = " Values that differ only in letter case are one." if self.respelled else ""
+        merged = (
+            " Other spellings of a value, as in capitals, count as that value."
+            if self.respelled
+            else ""
+        )
         return (
             f"A category: each of {which} {count:,} values is a 0/1 feature."
             f"{self._describe_rare()}{merged}"
@@ -123,10 +128,15 @@ class Category(Indicators):
 
 
 def _other_spellings(commonest_first: Iterable[str]) -> dict[str, str]:
-    """Values that are a commoner one in another letter case. Single letters may be codes."""
+    """Values that are a commoner one in another letter case or Unicode form, or with a dot."""
     first: dict[str, str] = {}
-    pairs = ((value, first.setdefault(value.casefold(), value)) for value in commonest_first)
-    return {value: usual for value, usual in pairs if value != usual and len(value) > 1}
+    found = {}
+    for value in commonest_first:
+        plain = unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+        # In codes of one letter, such as the genotypes AA, Aa and aa, case is all the meaning.
+        if len(set(plain)) > 1 and first.setdefault(plain, value) != value:
+            found[value] = first[plain]
+    return found
 
 
 def _merged(counts: dict[str, int], spellings: dict[str, str]) -> dict[str, int]:

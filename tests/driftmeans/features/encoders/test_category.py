@@ -73,12 +73,12 @@ def test_an_explicit_scale_infers_no_category():
 def test_values_that_differ_only_in_letter_case_are_one_category(others, copies):
     rest = [f"town {i}" for i in range(others)]
     clean = prepared(records(city=["Lima", "Lima", "Lima", "Oslo", "Oslo"] * copies + rest))
-    typed = prepared(records(city=["Lima", "Lima", "LIMA", "Oslo", "oslo"] * copies + rest))
+    typed = prepared(records(city=["Lima", "Lima", "LIMA", "Oslo", "ｏｓｌｏ."] * copies + rest))
     assert typed.encoder.features == clean.encoder.features == ["city=Lima", "city=Oslo"]
     assert typed.rows.tolist() == clean.rows.tolist()
 
 
-def test_single_letters_and_named_categories_keep_their_case():
-    assert len(prepared(records(grade="aAb" * 4)).encoder.features) == 3
+def test_codes_of_one_letter_and_named_categories_keep_their_case():
+    assert len(prepared(records(genes=["AA", "Aa", "aa"] * 4)).encoder.features) == 3
     named = prepared(records(city=["Lima", "LIMA"] * 4), categorical=["city"], scale="standard")
     assert len(named.encoder.features) == 2
