@@ -8,6 +8,7 @@ import polars as pl
 MAX_CHARACTERS = 20_000
 # An email's styles can be several times as long as its text.
 _MAX_WITH_MARKUP = 10 * MAX_CHARACTERS
+_BLOCK_TEXTS = 10_000
 
 _ENTITY = r"&#?[0-9A-Za-z]{2,8};"
 # Each is a pass of its own. As one pattern, tags that never close would take quadratic time.
@@ -23,10 +24,17 @@ _MARKUP = (
 
 def plain_text(texts: pl.Series) -> pl.Series:
     """The texts without markup, links and email addresses, and cut to `MAX_CHARACTERS`."""
-    texts = _unescape(texts.str.slice(0, _MAX_WITH_MARKUP))
+    # Each pass makes a copy, so they take a block at a time.
+    starts = range(0, max(len(texts), 1), _BLOCK_TEXTS)
+    return pl.concat([_plain_block(texts.slice(at, _BLOCK_TEXTS)) for at in starts])
+
+
+def _plain_block(texts: pl.Series) -> pl.Series:
+    original, texts = texts, _unescape(texts.str.slice(0, _MAX_WITH_MARKUP))
     for pattern in _MARKUP:
         texts = texts.str.replace_all(pattern, " ")
-    return texts.str.strip_chars().str.slice(0, MAX_CHARACTERS)
+    texts = texts.str.strip_chars().str.slice(0, MAX_CHARACTERS)
+    return original if texts.equals(original) else texts
 
 
 def _unescape(texts: pl.Series) -> pl.Series:
