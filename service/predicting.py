@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+import polars as pl
 from fastapi import Response
 from starlette.requests import ClientDisconnect
 
@@ -21,6 +22,7 @@ from driftmeans.service.intake.options import PredictFields
 from driftmeans.service.intake.reading import Intake, named_dataset, read_request
 from driftmeans.service.replies import download
 from driftmeans.service.sources import open_listing
+from driftmeans.sources.batches import common_type
 from driftmeans.streaming.checking import examine
 from driftmeans.tables.spool import Spool
 from driftmeans.tables.table import Table
@@ -41,9 +43,9 @@ async def predict(
         if intake.fields.dataset_id is not None:
             return intake.fields
         model = find_model(intake.fields)
-        table = intake.table(training_layout=model.encoder.layout)
-        results = _Results(context, model, intake.fields, table.rows)
-        results.add(table)
+        results = _Results(context, model, intake.fields)
+        for batch in intake.batches(model.encoder.layout):
+            results.add(batch)
         return results.reply()
 
     answer = await read_request(context, kind, from_body)
@@ -61,12 +63,10 @@ async def _from_dataset(
         model = find_model(fields)
         dataset = named_dataset(context, fields.dataset_id or "")
         if dataset.has_source:
-            whole = _small_source(context, dataset, model)
-            rows, batches = whole.rows, iter([whole])
+            batches = iter([_small_source(context, dataset, model)])
         else:
-            table = context.store.datasets.table(dataset)
-            rows, batches = table.summary.rows, table.batches()
-        results = _Results(context, model, fields, rows)
+            batches = context.store.datasets.table(dataset).batches()
+        results = _Results(context, model, fields)
         for batch in batches:
             results.add(batch)
             yield None
@@ -80,42 +80,60 @@ async def _from_dataset(
 
 
 class _Results:
-    def __init__(
-        self, context: RequestContext, model: Model, fields: PredictFields, rows: int
-    ) -> None:
-        self._context, self._model, self._format, self._rows = context, model, fields.format, rows
+    def __init__(self, context: RequestContext, model: Model, fields: PredictFields) -> None:
+        self._context, self._model, self._format = context, model, fields.format
         self._top = min(fields.top or 0, len(model.clusters))
         if self._top and fields.format == "npy":
             raise InvalidOption(
                 "An npy reply holds only the labels. With `top`, use another format."
             )
-        if rows * self._top * _NEAREST_BYTES > context.settings.max_expanded_bytes:
+        self._rows = 0
+        self._checks = Checks()
+        # A small result is held here, and a larger one is moved to the spool.
+        self._held: list[Prediction] = []
+        self._spool: Spool[Prediction] | None = None
+        self._id_types: dict[pl.DataType, None] = {}
+
+    def __iter__(self) -> Iterator[Prediction]:
+        """Ids may be numbers in one batch of a file, and text in the next."""
+        kind = common_type(list(self._id_types)) if len(self._id_types) > 1 else None
+        for found in self._held if self._spool is None else self._spool:
+            if kind is not None and found.ids is not None:
+                yield replace(found, ids=found.ids.cast(kind))
+            else:
+                yield found
+
+    def add(self, table: Table) -> None:
+        self._make_room(self._rows + table.rows)
+        # Taken from all the table's rows, so that a column of ids has one type in every slice.
+        ids, first = self._model.encoder.ids(table), self._rows
+        if ids is not None:
+            self._id_types[ids.dtype] = None
+        for part in _slices(table, max(1, _BATCH_VALUES // (1 + self._top))):
+            found = self._model.predict(part, top=self._top, first_row=self._rows)
+            if ids is not None and part is not table:
+                found = replace(found, ids=ids.slice(self._rows - first, part.rows))
+            (self._held if self._spool is None else self._spool).append(found)
+            self._checks += found.checks
+            self._rows += part.rows
+
+    def _make_room(self, rows: int) -> None:
+        if rows * self._top * _NEAREST_BYTES > self._context.settings.max_expanded_bytes:
             raise TooLarge(
                 f"The {self._top:,} nearest clusters of {rows:,} rows are over the limit that "
                 "DRIFTMEANS_MAX_EXPANDED_BYTES sets. Lower `top`, or send fewer rows."
             )
-        self._is_small = rows * (1 + self._top) <= _SMALL_VALUES
-        self._batches: list[Prediction] | Spool[Prediction] = [] if self._is_small else Spool()
-        self._checks = Checks()
-        self._rows_done = 0
-
-    def add(self, table: Table) -> None:
-        # Taken from all the rows, so that a column of ids has one type in every slice.
-        ids, first = self._model.encoder.ids(table), self._rows_done
-        for part in _slices(table, max(1, _BATCH_VALUES // (1 + self._top))):
-            found = self._model.predict(part, top=self._top, first_row=self._rows_done)
-            if ids is not None and part is not table:
-                found = replace(found, ids=ids.slice(self._rows_done - first, part.rows))
-            self._batches.append(found)
-            self._checks += found.checks
-            self._rows_done += part.rows
+        if self._spool is None and rows * (1 + self._top) > _SMALL_VALUES:
+            self._spool = Spool()
+            while self._held:
+                self._spool.append(self._held.pop(0))
 
     def reply(self) -> Response:
         model, warnings = self._model, self._checks.warnings()
         names = dict(zip(model.clusters, model.names, strict=True)) if model.names else {}
         labelled = LabelledRows(
             rows=self._rows,
-            batches=self._batches,
+            batches=self,
             extras=["outliers", *(["nearest", "nearest_distances"] if self._top else [])],
             cluster_names=names,
             trailer={
@@ -129,7 +147,7 @@ class _Results:
             write_labels(labelled, format=self._format),
             format=self._format,
             name="predictions",
-            is_small=self._is_small,
+            is_small=self._spool is None,
             headers={"Driftmeans-Warnings": codes} if codes else {},
         )
 

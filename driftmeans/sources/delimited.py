@@ -45,9 +45,16 @@ def estimate(file: File, stream: Any, reading: Reading, batch_bytes: int) -> Chu
 
 
 def read(
-    chunk: Chunk, stream: Any, reading: Reading, batch_bytes: int, wanted: Sequence[str] | None
+    chunk: Chunk,
+    stream: Any,
+    reading: Reading,
+    batch_bytes: int,
+    wanted: Sequence[str] | None,
+    *,
+    as_trained: bool = False,
 ) -> Iterator[Batch]:
-    text = _Text(stream, reading, batch_bytes)
+    """`as_trained` is for a single pass, in which the training layout may settle the header."""
+    text = _Text(stream, reading, batch_bytes, as_trained=as_trained)
     top, start, line = text.top, chunk.span.start, chunk.first_row
     for block, is_last in text.blocks(chunk.span):
         found = replace(text.reading, shown_marks=set(), notices=list(text.reading.notices))
@@ -68,7 +75,9 @@ def read(
 class _Text:
     """A file's dialect and header, and its bytes in blocks of whole rows."""
 
-    def __init__(self, stream: Any, reading: Reading, batch_bytes: int) -> None:
+    def __init__(
+        self, stream: Any, reading: Reading, batch_bytes: int, *, as_trained: bool = False
+    ) -> None:
         self._stream, self._block_bytes = stream, max(batch_bytes // _EXPANSION, _TOP_BYTES)
         self.is_gzipped = stream.read_at(2, 0) == GZIP
         with damaged("text"):
@@ -81,7 +90,8 @@ class _Text:
             with damaged("text"):
                 start = self._open(range(stream.size())).read(LONGEST_LINE)
         self.line_bytes = max(len(start), 1) / max(start.count(b"\n"), 1)
-        found = replace(reading, training_layout=None, notices=[])
+        layout = reading.training_layout if as_trained else None
+        found = replace(reading, training_layout=layout, notices=[])
         self.top: Top = find_top(decode(Content(start), found), found)
         # The rest of the file is in the encoding that its start has shown.
         options = reading.options.model_copy(update={"encoding": found.encoding})

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -20,6 +20,7 @@ from driftmeans.service.context import RequestContext, SharedState
 from driftmeans.service.intake.body import Body, receive
 from driftmeans.service.intake.fingerprint import canonical_options
 from driftmeans.service.intake.options import JobFields, Pairs, gather
+from driftmeans.sources.uploads import read_in_batches
 from driftmeans.tables.echo import echoed_options
 from driftmeans.tables.readers import Upload, read_body, read_data, read_table
 from driftmeans.tables.schema import Layout
@@ -45,6 +46,12 @@ class Intake(Generic[F]):
     def table(self, *, training_layout: Layout | None = None) -> Table:
         read = read_table if isinstance(self._data, Upload) else read_data
         return read(self._data, self.fields, self._limits, training_layout=training_layout)
+
+    def batches(self, training_layout: Layout) -> Iterator[Table]:
+        """New rows for a model. A large file comes in several tables."""
+        if isinstance(self._data, Upload):
+            return read_in_batches(self._data, self.fields, self._limits, training_layout)
+        return iter([self.table(training_layout=training_layout)])
 
     @property
     def file_name(self) -> str | None:

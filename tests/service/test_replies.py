@@ -11,6 +11,8 @@ import psutil
 import pytest
 
 from benchmarks.harness import Service, eventually
+from benchmarks.traffic import blobs, npy
+from driftmeans.sources.uploads import WHOLE_BYTES
 from tests.uploads import written
 
 ROWS = 300_000
@@ -52,6 +54,39 @@ def test_the_downloads_and_the_prediction_of_a_dataset_agree(client, frame, data
     assert predicted["labels"] == table["cluster"].to_list()
     page = client.get(links["labels"], params={"offset": 99_999, "limit": 50_000}).json()
     assert page["ids"] == predicted["ids"][99_999:149_999]
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "cp1252"])
+def test_a_large_upload_is_predicted_in_batches_as_it_is_whole(client, frame, links, format):
+    """The first ids look like numbers, and the last has an accent and a line break."""
+    ids = [f"{10**17 + row}" for row in range(ROWS - 1)] + ["caf\u00e9,\nau lait"]
+    rows = frame.with_columns(id=pl.Series(ids), note="id")
+    content = {
+        "csv": lambda: rows.write_csv().encode(),
+        "parquet": lambda: written(rows.write_parquet),
+        "cp1252": lambda: rows.write_csv(separator=";", decimal_comma=True).encode("cp1252"),
+    }[format]()
+    assert len(content) > WHOLE_BYTES
+    whole = client.post(links["predict"], content=written(rows.write_ipc)).json()
+    assert whole["ids"] == ids
+    found = client.post(links["predict"], content=content).json()
+    assert found | {"warnings": []} == whole | {"warnings": []}
+    assert ("encoding-guessed" in str(found["warnings"])) == (format == "cp1252")
+
+
+def test_a_bad_row_at_the_end_of_a_large_upload_is_named(client, frame, links):
+    content = frame.write_csv() + "last,many,1\n" + frame.head(9).write_csv(include_header=False)
+    reply = client.post(links["predict"], content=content)
+    assert reply.status_code == 422
+    assert "'many'" in reply.json()["detail"]
+    assert f"Row {ROWS + 1}," in reply.json()["detail"]
+
+
+def test_a_large_matrix_is_predicted_as_it_was_labelled(service):
+    content = npy(blobs(600_000, 4, 3))
+    links = service.run(content=content, params={"k": 3, "effort": "fast"})["links"]
+    predicted = service.client.post(f"{links['predict']}?format=npy", content=content)
+    assert predicted.content == service.client.get(f"{links['labels']}?format=npy").content
 
 
 def test_callers_that_pause_delay_nobody(client, links):
