@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,9 +27,18 @@ _UNIT = rf"\s*(?:{WORD}(?:-{WORD})*|{_KATAKANA}|[เ-ไ]?[{UNSPACED}][\p{{M}}�
 # A keyword's units add up to a size in this range: one to three words, or two to four characters.
 _WORD_SIZE, _HAN_SIZE, _LETTER_SIZE = 4, 3, 2
 _MIN_SIZE, _MAX_SIZE = 4, 12
-_LONGEST_WORD = 30
+_LONGEST_WORD, _LONGEST_ENDING = 30, 2
 # Stop words that may still start or end a phrase, as in "not working" and "top up".
 _NEGATION = r"^(?:not?|never|cannot|\w+n't)$"
+# English words that say little alone. They may start a phrase, as in "new card", but not end one.
+_VAGUE = """
+    able actually additional allow allows anywhere appear appears ask asked asking available based
+    came come comes coming correct current currently different everywhere explain feel find first
+    former found gave given gives gone guys happen happened happening happens help last later little
+    look looking looks lot mean means multiple new next notice noticed ok okay provide provided
+    provides put recent recently saw saying seen show showed showing shows simple soon take taken
+    takes taking thought told took understand went wish wondering
+"""
 _PARTICLE_AT_END = r"^\S+ (?:up|out|off)$|^(?:log|sign|check)\w* in$"
 
 
@@ -39,7 +47,7 @@ class Keyword(NamedTuple):
     written: str  # with the capitals that its words usually have, as in PIN
     standard_errors: float  # by which it is commoner in the cluster than elsewhere
     texts: int  # how many of the cluster's texts hold it
-    parts: frozenset[str]  # the starts of its words, or its pairs of characters
+    parts: frozenset[str]  # the stems of its words, or its pairs of characters
     unspaced: bool
 
 
@@ -58,10 +66,12 @@ def find_keywords(
     check()
     ranked = _rank(held, np.bincount(clusters, minlength=len(shares)), shares)
     by_cluster: list[list[Keyword]] = [[] for _ in shares]
-    keyword = partial(_keyword, _spellings(units))
-    for cluster, *candidates in ranked.iter_rows():
+    spellings = _spellings(units)
+    for cluster, phrases, *columns in ranked.iter_rows():
         check()
-        by_cluster[cluster] = _choose(list(map(keyword, *candidates)))
+        stems = _stems(phrases)
+        candidates = zip(phrases, *columns, strict=True)
+        by_cluster[cluster] = _choose([_keyword(spellings, stems, *row) for row in candidates])
     return by_cluster
 
 
@@ -87,6 +97,7 @@ def _units(texts: pl.Series) -> pl.DataFrame:
     is_minor = word.is_in(stop_words(totals["word"], totals["count"])) | word.str.contains(
         r"^(?:[^\p{L}]+|[a-z]|\p{Hiragana})$"
     )
+    is_vague = word.is_in(_VAGUE.split())
     is_letter = is_character & ~word.str.contains(r"[\p{Han}\p{Hiragana}]")
     spaced = pl.col("written").str.contains(r"^\s")
     kinds = kinds.select(
@@ -100,8 +111,8 @@ def _units(texts: pl.Series) -> pl.DataFrame:
         .when(is_character)
         .then(_HAN_SIZE)
         .otherwise(_WORD_SIZE),
-        may_end=~is_minor | is_letter,
-        negates=word.str.contains(_NEGATION),
+        may_end=(~is_minor & ~is_vague) | is_letter,
+        may_start=~is_minor | is_letter | word.str.contains(_NEGATION),
         # A character that may be part of a longer word.
         joins=pl.when(is_character & ~word.str.contains(r"\p{Hiragana}")).then(word),
     )
@@ -116,7 +127,7 @@ def _phrases(units: pl.DataFrame) -> pl.DataFrame:
         before=pl.when(runs_on).then(joins.shift()),
         after=pl.when(runs_on.shift(-1) & joins.is_not_null()).then(joins.shift(-1)),
     )
-    growing = units.filter(may_end | pl.col("negates"), size <= _MAX_SIZE).select(
+    growing = units.filter("may_start", size <= _MAX_SIZE).select(
         "text", "at", "size", "may_end", "before", "after", phrase="word"
     )
     following = units.select("text", "piece", "size", "may_end", "after")
@@ -178,13 +189,32 @@ def _rank(
     )
 
 
+def _stems(phrases: list[str]) -> dict[str, str]:
+    """Give the forms of one word the same stem. In any language, they differ only in their ends."""
+    words = sorted({word for phrase in phrases for word in re.split("[ -]", phrase)})
+    stems = {word: word for word in words}
+    for earlier, word in pairwise(words):
+        shortest_stem = 2 if re.match("[가-힣]", word) else 4
+        enough = max(shortest_stem, min(len(earlier), len(word)) - _LONGEST_ENDING)
+        if len(earlier) >= enough and word.startswith(earlier[:enough]):
+            stems[word] = stems[earlier]
+        elif word.removesuffix("s") in stems:
+            stems[word] = stems[word.removesuffix("s")]
+    return stems
+
+
 def _keyword(
-    spellings: dict[str, str], text: str, standard_errors: float, texts: int, unspaced: bool
+    spellings: dict[str, str],
+    stems: dict[str, str],
+    text: str,
+    standard_errors: float,
+    texts: int,
+    unspaced: bool,
 ) -> Keyword:
     if unspaced:
         parts = ["".join(pair) for pair in pairwise(text)] or [text]
     else:
-        parts = [word[:5].removesuffix("s") for word in re.split("[ -]", text)]
+        parts = [stems[word] for word in re.split("[ -]", text)]
     written = " ".join(spellings.get(word, word) for word in text.split())
     return Keyword(text, written, standard_errors, texts, frozenset(parts), unspaced)
 

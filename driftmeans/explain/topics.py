@@ -14,6 +14,7 @@ from driftmeans.features.encoders.base import ColumnEncoder
 from driftmeans.features.encoders.text import Text
 from driftmeans.features.groups import find_shared_scales
 from driftmeans.features.preparing import Prepared
+from driftmeans.features.text.boilerplate import without_boilerplate
 from driftmeans.features.text.cells import joined_text
 from driftmeans.features.text.free_text import words_in_a_text
 from driftmeans.kernels.control import Control
@@ -57,25 +58,30 @@ def find_topics(
         return None
 
     texts = [table.text(name) for name in columns]
+    steering = _steering_text(prepared.encoder.inputs)
+    boilerplate = steering.boilerplate if steering else []
 
     def read(places: list[Indices]) -> pl.DataFrame:
-        """The distinct texts among some rows of each cluster."""
+        """The texts of some rows of each cluster."""
         rows = np.concatenate(places)
         rows = rows if prepared.kept is None else prepared.kept[rows]
         cells = [column.gather(rows) for column in texts]
         cluster = np.repeat(np.arange(len(places)), list(map(len, places)))
-        frame = pl.DataFrame({"cluster": cluster, "row": rows, "text": joined_text(cells)})
-        frame = frame.filter(pl.col("text") != "")
-        return frame.unique(["cluster", "text"], keep="first", maintain_order=True)
+        plain = without_boilerplate(joined_text(cells), boilerplate)
+        frame = pl.DataFrame({"cluster": cluster, "row": rows, "text": plain})
+        return frame.filter(pl.col("text") != "")
 
     rng, size = np.random.default_rng(0), _SAMPLE_TEXTS // len(groups.members)
     sample = read([rng.permutation(m)[: max(size, _FEWEST_IN_A_CLUSTER)] for m in groups.members])
+    # Copies count by the square root of their number, so they name a cluster only if they fill it.
+    sample = sample.filter((pl.int_range(1, pl.len() + 1) ** 2 <= pl.len()).over("cluster", "text"))
     starts = sample["text"].str.slice(
         0, max(_SAMPLE_CHARACTERS // max(len(sample), 1), _SHORTEST_START)
     )
     keywords = find_keywords(starts, sample["cluster"].to_numpy(), groups.shares, control.check)
     topics = [Topic(found, []) for found in keywords]
     nearest = read([_nearest(members, groups) for members in groups.members])
+    nearest = nearest.unique(["cluster", "text"], keep="first", maintain_order=True)
     for cluster, row, text in nearest.group_by("cluster").head(TYPICAL_TEXTS).iter_rows():
         topics[cluster].typical_texts.append(TypicalText(row=row, text=_excerpt(text)))
     return topics
@@ -94,7 +100,7 @@ def topic_names(topics: list[Topic], by_columns: Sequence[str]) -> list[str]:
         if repeats[frozenset(words), other] > 1:
             words = [keyword.written for keyword in keywords[: NAME_KEYWORDS + 1]]
         name = ", ".join(words)
-        name = name[:1].upper() + name[1:] if words and words[0].islower() else name
+        name = name[:1].upper() + name[1:] if words and words[0].split()[0].islower() else name
         names.append(_both(name, other))
     return names
 

@@ -1,8 +1,9 @@
 """What each column is for, judged from its name and its summary when no option says so."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,7 @@ TEXT_KINDS: dict[type[Ordered | MultiSelect | Category], str] = {
     MultiSelect: "it holds combinations of a few choices",
     Category: "it holds values that recur",
 }
+_NARROWEST_EMBEDDING = 4  # A shorter list is a place or a colour.
 _CLASS_NAMES = ("label", "class", "target")
 _CLUSTER = re.compile(
     r"((k ?means|km|gmm|h?dbscan|predicted|assigned) )?clusters?( (id|no|number|labels?|name))?"
@@ -74,26 +76,37 @@ def recognise_text(column: Column, rows: int) -> Ordered | MultiSelect | Categor
     return next(filter(None, (kind.recognise(column, rows) for kind in TEXT_KINDS)), None)
 
 
-def main_free_text(
+class MainContent(NamedTuple):
+    """Free text that is a table's main content, or else the embeddings that stand for it."""
+
+    text: Sequence[str] = ()
+    embeddings: Sequence[str] = ()  # the columns of their entries
+
+
+def main_content(
     summary: TableSummary, verdicts: Mapping[str, Verdict], unasked: list[Column]
-) -> list[str]:
-    """Which of the `unasked` columns hold free text, if that is the table's main content."""
+) -> MainContent:
+    """The free text is sought among the `unasked` columns."""
     texts = [
         c for c in unasked if c.kind == "text" and verdicts[c.name][0] in ("text", "identifier")
     ]
     if not texts:
-        return []
+        return MainContent()
     numbers = [c for c in summary.columns if verdicts[c.name][0] == "feature" and c.kind != "text"]
-    has_vector = any(
-        verdicts[entries[0]][0] == "feature" for entries in summary.layout.vectors.values()
-    )
-    if has_vector or find_shared_scales([c for c in numbers if not c.whole]):
-        return []  # The text has been embedded already.
+    lists = [
+        entries
+        for entries in summary.layout.vectors.values()
+        if len(entries) >= _NARROWEST_EMBEDDING and verdicts[entries[0]][0] == "feature"
+    ]
+    numbered = find_shared_scales([c for c in numbers if not c.whole])
+    embeddings = dict.fromkeys(name for group in (*lists, *numbered) for name in group)
+    numbers = [c for c in numbers if c.name not in embeddings]
     drafts = {
         c.name: recognise_text(c, summary.rows) for c in texts if verdicts[c.name][0] == "text"
     }
     candidates = [c for c in texts if not isinstance(drafts.get(c.name), Ordered | MultiSelect)]
-    return main_text(candidates, numbers + [c for c in texts if drafts.get(c.name)], summary.rows)
+    text = main_text(candidates, numbers + [c for c in texts if drafts.get(c.name)], summary.rows)
+    return MainContent(embeddings=list(embeddings)) if text and embeddings else MainContent(text)
 
 
 def missing_codes(column: Column) -> list[float]:

@@ -38,6 +38,7 @@ _COMPATIBLE = {
     **dict.fromkeys(("id_column", "label_column", "size_column"), ("ignore",)),
     "weight_column": ("ignore", "size_column"),
 }
+_EMBEDS_TEXT: Verdict = ("feature", "it is an embedding of the table's main content")
 _MATCHED: Verdict = ("feature", "`match` uses it")
 
 
@@ -55,15 +56,16 @@ def assign_roles(request: Request) -> Roles:
     options = request.options
     asked = _asked_roles(request.summary, options)
     verdicts = inference.infer_roles(request.summary, request.scale)
-    free_text = _free_text(request, verdicts | asked, asked)
-    is_open = request.leaves_columns_open and not free_text
+    main = _main_content(request, verdicts | asked, asked)
+    free_text = _free_text(request, main, asked)
+    is_open = request.leaves_columns_open and not free_text and not main.embeddings
     if not is_open:
         by_match = request.matched and options.features is None
         why = "`match` does not use it" if by_match else "not named in `features`"
         verdicts |= {n: ("ignored", why) for n, (role, _) in verdicts.items() if role == "feature"}
     if options.features is None:
         verdicts |= {n: _MATCHED for n, column in request.matched.items() if column.kind != "text"}
-    verdicts |= asked | free_text
+    verdicts |= dict.fromkeys(main.embeddings, _EMBEDS_TEXT) | asked | free_text
     infers = is_open and request.scale == "auto" and request.may_infer_categories
     drafts = _settle_answers(request, verdicts, free_text, infers=infers)
     if text := text_input(list(free_text), options.text_model, request.matched):
@@ -75,17 +77,24 @@ def assign_roles(request: Request) -> Roles:
     return Roles(verdicts, set(asked), drafts)
 
 
-def _free_text(
+def _main_content(
     request: Request, verdicts: dict[str, Verdict], asked: dict[str, Verdict]
+) -> inference.MainContent:
+    if not request.leaves_columns_open or request.options.scale != "auto":
+        return inference.MainContent()
+    unasked = [column for column in request.summary.columns if column.name not in asked]
+    return inference.main_content(request.summary, verdicts, unasked)
+
+
+def _free_text(
+    request: Request, main: inference.MainContent, asked: dict[str, Verdict]
 ) -> dict[str, Verdict]:
     """The columns to cluster as free text: those named, matched, or the table's main content."""
-    options, summary = request.options, request.summary
+    options = request.options
     if options.text is not None:
         return {name: asked[name] for name in options.text}
     if request.leaves_columns_open and options.scale == "auto":
-        unasked = [column for column in summary.columns if column.name not in asked]
-        found = inference.main_free_text(summary, verdicts, unasked)
-        return dict.fromkeys(found, ("feature", "free text is the table's main content"))
+        return dict.fromkeys(main.text, ("feature", "free text is the table's main content"))
     matched = [name for name, column in request.matched.items() if column.kind == "text"]
     return {name: _MATCHED for name in matched if asked.get(name, _MATCHED)[0] == "feature"}
 

@@ -64,6 +64,12 @@ def test_the_echoed_options_repeat_the_job(job):
         ({"subject": TEXTS, "body": tickets(seed=1)[0]}, {}, ["subject", "body"]),
         ({"body": TEXTS}, {"metric": "cosine"}, ["body"]),
         ({"body": [text.upper() for text in TEXTS]}, {}, ["body"]),
+        (
+            {"age": range(150, 0, -1), "nps": RNG.integers(0, 11, 150).tolist(), "comment": TEXTS},
+            {},
+            ["comment"],
+        ),
+        ({"body": TEXTS, "colour": RNG.integers(0, 2, (150, 3)).tolist()}, {}, ["body"]),
         ({**NUMBERS, "remarks": TEXTS}, {}, None),
         ({**NUMBERS, "comment": TEXTS}, {}, None),
         ({"ph": NUMBERS["ph"], "notes": TEXTS}, {}, None),
@@ -166,8 +172,10 @@ def test_own_embeddings_are_described_by_the_text_beside_them(as_lists):
     vectors = np.eye(3, 12)[TRUTH] + RNG.normal(0, 0.1, (150, 12))
     numbered = {f"embedding_{j}": column for j, column in enumerate(vectors.T.tolist())}
     columns = {"embedding": vectors.tolist()} if as_lists else numbered
-    outcome = run(rows(body=TEXTS, **columns), k=3)
+    outcome = run(rows(body=TEXTS, hours=NUMBERS["ph"], priority=PRIORITY, **columns), k=3)
     assert outcome.options.text is None
+    assert same_groups(outcome.labels, TRUTH)
+    assert not {"hours", "priority"} & set(outcome.model.encoder.columns)
     for cluster in outcome.report.clusters:
         topic = TRUTH[cluster.typical_texts[0].row]
         assert cluster.name.lower().split(", ")[0] in topic_words()[topic]
@@ -210,3 +218,35 @@ def test_a_sentence_model_moves_the_progress_and_can_be_canceled(tmp_path, monke
     with pytest.raises(Canceled):
         run(rows(body=tickets(1_500)[0]), control=control, on_stage=stages.append)
     assert stages == ["preparing"]
+
+
+def test_an_open_question_that_most_people_skip_is_still_the_main_content():
+    answers = TEXTS + [None] * 250
+    outcome = run(rows(score=RNG.integers(1, 6, 400).tolist(), **{"Why?": answers}), k=3)
+    assert same_groups(outcome.labels[:150], TRUTH)
+    assert set(outcome.labels[150:]) == {-1}
+
+
+FOOTER = (
+    "This email and its attachments are confidential, and meant solely for the addressee. If it "
+    "reached you by mistake, notify the sender, destroy every copy and disclose nothing."
+)
+
+
+@pytest.mark.parametrize("layout", ["{}\r\n\r\n{}\r\n"])
+def test_a_footer_makes_no_cluster_and_no_keyword(layout):
+    texts = [layout.format(text, FOOTER) if row % 2 else text for row, text in enumerate(TEXTS)]
+    outcome = run(rows(body=texts), k=3)
+    assert outcome.labels.tolist() == run(rows(body=TEXTS), k=3).labels.tolist()
+    assert "confidential" not in "".join(c.model_dump_json() for c in outcome.report.clusters)
+    assert predict(outcome.model, rows(body=texts[1:2])).labels[0] == outcome.labels[1]
+
+
+def test_a_recurring_message_under_a_greeting_is_no_footer():
+    texts = [f"Dear team, about order {row}:\n{TEXTS[row % 12]}" for row in range(120)]
+    assert run(rows(body=texts), k=3).model.encoder.inputs[0].boilerplate == []
+
+
+def test_a_cluster_that_is_mostly_copies_is_named_after_them():
+    outcome = run(rows(body=TEXTS[:20] + ["Coupon rejected"] * 400), k=1, text=["body"])
+    assert outcome.report.clusters[0].name.startswith("Coupon rejected")

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from driftmeans.features.encoders.base import Block, ColumnEncoder, Flags, Members, Training, Values
 from driftmeans.features.text import sentences, words
+from driftmeans.features.text.boilerplate import find_boilerplate, without_boilerplate
 from driftmeans.features.text.cells import TextCells, read_cells
 from driftmeans.features.text.offered import WORDS
 from driftmeans.features.text.progress import OnProgress
@@ -31,6 +32,7 @@ class Text(ColumnEncoder):
     vectoriser: words.WordVectors | sentences.SentenceVectors | None = Field(
         default=None, discriminator="method", description="Null only until it is fitted."
     )
+    boilerplate: list[str] = Field(default=[], repr=False, description="Lines that are left out.")
     fill: list[float] = Field(default=[], repr=False, description="The mean vector, for a blank.")
     divisor: PositiveFloat = 1
 
@@ -69,27 +71,35 @@ class Text(ColumnEncoder):
     def learn(self, cells: TextCells, training: Training, on_progress: OnProgress) -> Self:
         """Fit it, unless it comes fitted from an earlier model, and embed the cells."""
         if self.vectoriser:
-            cells.vectors = self.vectoriser.embed(cells.texts, on_progress)
+            cells.vectors = self._embed(cells, on_progress)
             return self
         # On a busy machine BLAS's threads wait for each other, and take ten times as long as one.
         with threadpool_limits(1, "blas"):
             return self._fitted(cells, training, on_progress)
+
+    def _embed(self, cells: TextCells, on_progress: OnProgress) -> Vectors:
+        assert self.vectoriser
+        texts = without_boilerplate(cells.texts, self.boilerplate)
+        return self.vectoriser.embed(texts, on_progress)
 
     def _fitted(self, cells: TextCells, training: Training, on_progress: OnProgress) -> Self:
         codes = cells.codes[training.fitted & (cells.codes != MISSING)]
         codes = codes if len(codes) else np.arange(len(cells.texts))
         vectoriser: words.WordVectors | sentences.SentenceVectors
         fitted = np.flatnonzero(np.bincount(codes))
+        boilerplate = find_boilerplate(cells.texts.gather(fitted))
+        texts = without_boilerplate(cells.texts, boilerplate)
         if self.text_model == WORDS:
-            vectoriser, cells.vectors = words.fit_words(cells.texts, fitted, on_progress)
+            vectoriser, cells.vectors = words.fit_words(texts, fitted, on_progress)
         else:
             vectoriser, cells.vectors = sentences.fit_sentences(
-                self.text_model, cells.texts, fitted, on_progress
+                self.text_model, texts, fitted, on_progress
             )
         sample = cells.vectors[np.random.default_rng(0).permutation(codes)[:_SAMPLE_ROWS]]
         as_it_is = training.alone or training.scale == "none"
         update = {
             "vectoriser": vectoriser,
+            "boilerplate": boilerplate,
             "fill": sample.mean(axis=0, dtype=np.float64).tolist(),
             "divisor": 1.0 if as_it_is else _main_deviation(sample),
         }
@@ -106,9 +116,8 @@ class Text(ColumnEncoder):
         return ~self._vectors(cells, rows).any(axis=1, keepdims=True) & ~self.gaps(cells, rows)
 
     def _vectors(self, cells: TextCells, rows: slice) -> Values:
-        assert self.vectoriser
         if cells.vectors is None:
-            cells.vectors = self.vectoriser.embed(cells.texts, lambda fraction: None)
+            cells.vectors = self._embed(cells, lambda fraction: None)
         codes = cells.codes[rows]
         if (present := codes != MISSING).all():
             return cells.vectors[codes].astype(np.float64)

@@ -21,7 +21,7 @@ _MIN_LETTERS = 0.6  # as a share of all characters but spaces
 
 # The words a row that text needs to outweigh another column.
 _WORDS_A_MEASUREMENT, _WORDS_A_CATEGORY = 4, 1
-_MOST_LEVELS = 10  # Numbers with no more values, such as a rating, count as a category.
+_MOST_LEVELS = 11  # Numbers with no more values, such as a score from 0 to 10, count as a category.
 
 _CONTENT = re.compile(
     r"text|body|message|content|review|ticket|feedback|complaint|question|answer|response"
@@ -71,8 +71,14 @@ def main_text(candidates: Sequence[Column], others: Sequence[Column], rows: int)
     # Each further measurement makes it likelier that the table is about them.
     needed = _WORDS_A_MEASUREMENT * measurements**1.5
     needed += _WORDS_A_CATEGORY * (len(others) - measurements)
-    is_filled = any(2 * column.missing <= rows for column in texts)
+    is_filled = any(1 - c.missing / rows >= _least_filled(c.name, measurements) for c in texts)
     return [column.name for column in texts] if not others or (is_filled and said >= needed) else []
+
+
+def _least_filled(name: str, measurements: int) -> float:
+    """In a survey, most people may skip the open question, and it is still what they said."""
+    is_asked_for = _CONTENT.search(name) or name.rstrip().endswith("?")
+    return 0.25 if is_asked_for and not measurements else 0.5
 
 
 def _has_set_values(column: Column, rows: int) -> bool:

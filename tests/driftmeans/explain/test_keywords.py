@@ -46,3 +46,29 @@ def test_one_huge_text_does_not_hide_the_stop_words_of_the_others():
     huge = " ".join(f"word{number} again{number % 2}" for number in range(9_000))
     [keywords] = keywords_of([*texts, huge], [0] * 31)
     assert set(keywords) <= {word for words in topic_words() for word in words}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("work", "working", 1),
+        ("fee", "fees", 1),
+        ("ключ", "ключа", 1),
+        ("패키지", "패키지를", 1),
+        ("transfer", "transaction", 2),
+    ],
+)
+def test_the_forms_of_a_word_are_one_keyword(first, second, count):
+    found, _ = keywords_of([first, second] * 3 + ["other"] * 6, [0] * 6 + [1] * 6)
+    assert len(found) == count
+
+
+def test_a_vague_word_only_starts_a_phrase():
+    texts = [
+        "Order a new card, guys",
+        "guys: order a new. Card",
+        "guys, a new card",
+        "bill",
+        "bill",
+    ]
+    assert keywords_of(texts, [0, 0, 0, 1, 1])[0] == ["new card", "order"]
