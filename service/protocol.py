@@ -18,7 +18,7 @@ class HttpProtocol(HttpToolsProtocol):
         # ASGI has no way to break off a reply, so each request gets one as `state.hang_up`.
         self.app_state = self.app_state | {"hang_up": transport.abort}
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unset_keepalive_if_required()
         while data:
             try:

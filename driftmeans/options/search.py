@@ -22,8 +22,12 @@ class SearchOptions(OptionGroup):
     effort: Literal["fast", "balanced", "thorough"] = Field(
         "balanced", description="Sets whichever search options are left out."
     )
-    particles: Count | None = Field(None, description="Swarm size.")
-    iterations: Count | None = Field(None, description="Generations of the swarm.")
+    particles: Count | None = Field(
+        None, description="Swarm size, for each region if there are any."
+    )
+    iterations: Count | None = Field(
+        None, description="Generations of the swarm, or rounds of regions."
+    )
     refine_fraction: float | None = Field(
         None,
         ge=0,

@@ -23,6 +23,15 @@ _FULL_DATA_SHARE = 0.35
 _LIMITED_SWARM_SHARE, _LIMITED_FINAL_SHARE = 0.2, 0.3
 _MAX_ITER = 1000
 
+# From this many clusters on, the search goes region by region, if its work pays for a few rounds.
+_MIN_CLUSTERS_FOR_REGIONS, _MIN_ROUNDS = 150, 3
+# With more features, most of a cluster's neighbours lie outside any region.
+_MAX_REGION_FEATURES = 128
+# A region has about this many clusters, and each round costs this many passes over its rows.
+REGION_CLUSTERS, _REGION_PASSES = 70, 200
+# The passes over all the rows and clusters, before the first round and after each.
+REGION_START_PASSES, WHOLE_PASSES = 40, 5
+
 
 class _SwarmSize(NamedTuple):
     particles: int
@@ -37,6 +46,8 @@ class _Effort:
     # The search may cost this many passes over all rows, or `min_work` if that is more.
     passes: float
     min_work: float
+    # A search by region may cost this many times as much, since it goes on gaining for longer.
+    region_factor: float
     min_limited_work: float  # the same for a search within size limits
     # The last K-Means run, on every row, may cost this share of that again.
     final_share: float
@@ -54,6 +65,7 @@ _EFFORTS = {
         restarts=2,
         passes=80,
         min_work=1.9e7,
+        region_factor=1.0,
         min_limited_work=4e7,
         final_share=0.3,
         trials_per_cluster=4,
@@ -66,6 +78,7 @@ _EFFORTS = {
         restarts=10,
         passes=1_000,
         min_work=1.9e8,
+        region_factor=2.5,
         min_limited_work=4e8,
         final_share=1.0,
         trials_per_cluster=8,
@@ -78,6 +91,7 @@ _EFFORTS = {
         restarts=50,
         passes=10_000,
         min_work=4.4e9,
+        region_factor=1.5,
         min_limited_work=1e10,
         final_share=1.0,
         trials_per_cluster=12,
@@ -145,6 +159,7 @@ class Budget(NamedTuple):
     refine_trials: int
     full_data_work: float  # for relocations on every row, after a search on a sample
     final_work: float  # for the last K-Means run
+    by_region: bool  # if so, `iterations` are rounds, and each region has `particles`
 
 
 def budget(plan: SearchPlan, *, rows: int, features: int, k: int) -> Budget:
@@ -170,9 +185,20 @@ def budget(plan: SearchPlan, *, rows: int, features: int, k: int) -> Budget:
     swarm = effort.classic_swarm
     if plan.relocates:
         swarm = _affordable_swarm(effort.swarm, swarm_work / one_refinement, k)
+    refine_work = swarm_work / (swarm.particles * swarm.generations)
     refine_fraction = 1.0 if tuned else 0.5
     # Xie-Beni is only valid at convergence, and plain K-Means is bounded by `max_iter` alone.
     may_stop_early = plan.relocates and plan.objective == "inertia"
+
+    one_round = _REGION_PASSES * costs.full_pass(sample_rows, features, REGION_CLUSTERS)
+    whole = costs.full_pass(sample_rows, features, k)
+    region_work = swarm_work * effort.region_factor - REGION_START_PASSES * whole
+    rounds = int(region_work // (one_round + WHOLE_PASSES * whole))
+    suits_regions = k >= _MIN_CLUSTERS_FOR_REGIONS and features <= _MAX_REGION_FEATURES
+    by_region = may_stop_early and suits_regions and rounds >= _MIN_ROUNDS
+    if by_region:
+        # On a region's budget, a second particle from a fresh start costs more than it finds.
+        swarm, refine_work = _SwarmSize(particles=1, generations=rounds), one_round
     return Budget(
         particles=plan.particles or swarm.particles,
         iterations=plan.iterations or swarm.generations,
@@ -180,10 +206,11 @@ def budget(plan: SearchPlan, *, rows: int, features: int, k: int) -> Budget:
         restarts=plan.restarts or (effort.restarts if tuned else 1),
         max_iter=plan.max_iter or _MAX_ITER,
         sample_rows=sample_rows,
-        refine_work=swarm_work / (swarm.particles * swarm.generations),
+        refine_work=refine_work,
         refine_trials=trials if plan.relocates and k > 1 else 0,
         full_data_work=full_data_work,
         final_work=work * effort.final_share if may_stop_early else math.inf,
+        by_region=by_region,
     )
 
 
@@ -199,8 +226,12 @@ def limited_budget(
     swarm_work = max(effort.min_limited_work, _LIMITED_SWARM_SHARE * unconstrained_work)
     final_work = max(effort.min_limited_work, _LIMITED_FINAL_SHARE * unconstrained_work)
     may_stop_early = math.isfinite(allowed.final_work)
+    # Regions cannot keep limits that tie all clusters together, so their rounds become one run.
+    merged = allowed.iterations if allowed.by_region else 1
     return allowed._replace(
-        refine_work=swarm_work / (usual.particles * usual.iterations),
+        by_region=False,
+        iterations=allowed.iterations // merged,
+        refine_work=merged * swarm_work / (usual.particles * usual.iterations),
         full_data_work=0.0,
         final_work=final_work * effort.final_share if may_stop_early else math.inf,
     )
@@ -228,7 +259,11 @@ def expected_work(
     one_pass = costs.full_pass(rows, features, k)
     kmeans_run = costs.KMEANS_RUN_PASSES * one_pass
     starts, refinements = allowed.particles, allowed.particles * allowed.iterations
-    if plan.relocates:
+    if allowed.by_region:
+        whole = costs.full_pass(allowed.sample_rows, features, k)
+        around = REGION_START_PASSES / allowed.iterations + WHOLE_PASSES
+        starts, each = 1, allowed.refine_work + around * whole / allowed.particles
+    elif plan.relocates:
         one_trial = costs.TRIAL_PASSES * one_pass + costs.TRIAL_OVERHEAD
         each = min(allowed.refine_work, allowed.refine_trials * one_trial)
     elif plan.uses_swarm:

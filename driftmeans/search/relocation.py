@@ -2,8 +2,8 @@
 
 K-Means alone never moves a centroid across the data. The idea is from Fritzke's breathing K-Means.
 
-Invariant: `best` only changes to a trial whose objective is lower by recomputed totals. `best` and
-`trial` are partitions of the same shape.
+Invariant: `best` only changes to a trial whose objective is lower by recomputed totals, or higher
+by less than the budget's `threshold`. `best` and `trial` are partitions of the same shape.
 """
 
 import math
@@ -51,6 +51,7 @@ class RefineBudget(NamedTuple):
     to_convergence: bool  # run K-Means until no row moves, whatever that gains or costs
     hartigan: bool  # never with size limits, which a single move would break
     xie_beni: bool
+    threshold: float = 0.0  # how much worse a trial may end, as a share of a mean cluster's inertia
 
 
 @jitable
@@ -139,8 +140,9 @@ def refine(
         else:  # Within limits a far move shifts every cluster in between, and rarely pays.
             moves, shake_rate = 1, _LIMITED_SHAKE_RATE
         propose(data, best, trial, proposer, moves, shake_rate)
-        converged = _descend(data, trial, network, runner, budget, objective, hartigan_range, work)
-        to_beat = objective * (1 - MIN_IMPROVEMENT)
+        target = objective * (1 + budget.threshold / best.k)
+        converged = _descend(data, trial, network, runner, budget, target, hartigan_range, work)
+        to_beat = target * (1 - MIN_IMPROVEMENT)
         # The running totals tell which trials are worth recomputing.
         if (converged or not xie_beni) and objective_of(data, trial, runner, xie_beni) < to_beat:
             recompute_totals(data, trial, runner)

@@ -10,7 +10,7 @@ import numpy as np
 from driftmeans.kernels import costs
 from driftmeans.kernels.chunks import ChunkRunner, OutOfTime
 from driftmeans.kernels.control import Control
-from driftmeans.kernels.data import Array, Data
+from driftmeans.kernels.data import Array, Data, wrap
 from driftmeans.kernels.lloyd import assign_rows, converge, fill_empty_clusters
 from driftmeans.kernels.objective import objective_of
 from driftmeans.kernels.partition import Partition
@@ -19,6 +19,7 @@ from driftmeans.search.particle import Constraints, Refiner
 from driftmeans.search.plan import Budget, SearchPlan, budget, expected_work
 from driftmeans.search.prices import start_from_samples
 from driftmeans.search.progress import Progress
+from driftmeans.search.regions import RegionSearch
 from driftmeans.search.relocation import MIN_IMPROVEMENT, RefineBudget
 from driftmeans.search.sampling import coreset, distinct_rows
 from driftmeans.search.swarm_run import SwarmRun
@@ -87,8 +88,7 @@ class Search:
         self._distinct = distinct_rows(data, k, self.untimed_runner)
         if len(self._distinct) < self._free_clusters and not self._limited:
             raise TooFewDistinctRows(len(self._distinct))
-        some_rows = data.rows[np.resize(self._distinct, k)].astype(np.float64)
-        self._best = some_rows if start is None else start
+        self._best = start
         self._swarm_work = 0.0
         self.all_rows = Refiner(data, k, self._runner, constraints, chunked=True)
         self._history: list[float] = []
@@ -135,14 +135,29 @@ class Search:
             data = coreset(data, self._budget.sample_rows, self._distinct, self._rng, self._runner)
         refiner = Refiner(data, self._k, self._runner, self.constraints)
         refine_budget = self._refine_budget(data, self._budget.refine_work)
-        run = SwarmRun(refiner, self._plan, self._budget, refine_budget, self._start, self._rng)
+        kind = RegionSearch if self._budget.by_region else SwarmRun
+        run = kind(refiner, self._plan, self._budget, refine_budget, self._start, self._rng)
         self._progress.begin_stage(self._expected.swarm, run.work_done)
         try:
-            self._run_until_stalled(run)
+            if isinstance(run, SwarmRun):
+                self._run_until_stalled(run)
+            else:
+                self._run_rounds(run)
         finally:
             self._swarm_work = run.work_done()
-            if not np.isnan(run.swarm.global_best).any():
-                self._best = run.swarm.global_best
+            if not np.isnan(run.best).any():
+                self._best = run.best
+
+    def _record(self, objective: float, share_done: float) -> None:
+        self._history.append(objective)
+        self._progress.best_objective = objective
+        self._progress.report(share_done)
+
+    def _run_rounds(self, run: RegionSearch) -> None:
+        for number, objective in enumerate(run, 1):
+            self._record(objective, number / run.generations)
+        if len(self._history) < run.generations:
+            self._stop_reason = "stalled"
 
     def _run_until_stalled(self, run: SwarmRun) -> None:
         patience = max(2, run.generations // 3)  # generations without a gain
@@ -152,9 +167,7 @@ class Search:
             # If independent starts agree, the case is easy.
             if generation == 1 and run.swarm.agrees:
                 patience //= 2
-            self._history.append(objective)
-            self._progress.best_objective = objective
-            self._progress.report(generation / run.generations)
+            self._record(objective, generation / run.generations)
             earlier = self._history[-1 - patience] if len(self._history) > patience else math.inf
             if self._plan.relocates and objective >= earlier * (1 - MIN_IMPROVEMENT):
                 self._stop_reason = "stalled"
@@ -171,11 +184,21 @@ class Search:
             return min(max_iter, _FINAL_STEPS)
         return max_iter
 
+    def _spread_rows(self) -> Array:
+        """Centroids for a search that was stopped before it had any. The first rows of a sorted
+        file all lie in one place, so they only fill in for repeated ones."""
+        rows, k = self.data.rows, self._k
+        spread = np.linspace(0, len(rows) - 1, k, dtype=np.intp)
+        distinct = distinct_rows(wrap(rows[spread], normalise=False), k, self.untimed_runner)
+        chosen = np.resize(np.concatenate([spread[distinct], self._distinct]), k)
+        return rows[chosen].astype(np.float64)
+
     def _start_on_all_rows(self, *, may_improve: bool) -> Partition:
+        best = self._spread_rows() if self._best is None else self._best
         if not self._limited:
-            return self.all_rows.start_at(self._best)
+            return self.all_rows.start_at(best)
         step_above = 2 * self._budget.sample_rows if may_improve else math.inf
-        return start_from_samples(self.all_rows, self._best, self._rng, step_above=step_above)
+        return start_from_samples(self.all_rows, best, self._rng, step_above=step_above)
 
     def _final_run(self) -> tuple[Partition, bool]:
         """Run K-Means on every row from the best centroids; say also whether it converged."""

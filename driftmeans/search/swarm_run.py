@@ -61,6 +61,10 @@ class SwarmRun:
             run_parallel(update, len(selected), self._refiner.particles_at_once)
             yield float(self.swarm.best_scores.min())
 
+    @property
+    def best(self) -> Array:
+        return self.swarm.global_best
+
     def work_done(self) -> float:
         return self._seeding_work + self._refiner.work_done()
 

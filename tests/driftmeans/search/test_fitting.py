@@ -183,6 +183,14 @@ def test_the_time_limit_still_labels_every_row(algorithm, time_limit):
     assert_sound(rows, result)
 
 
+def test_a_sorted_file_that_is_stopped_at_once_gets_centroids_from_all_over():
+    rows = np.repeat(np.arange(10.0) * 100, 500)[:, None] + np.random.default_rng(0).random(
+        (5000, 2)
+    )
+    result = fit(rows, 20, SearchPlan(), control=Control(1e-9))
+    assert result.squared.max() < 2
+
+
 def test_the_cancel_flag_stops_the_search():
     control = Control(on_progress=lambda fraction, best: control.cancel.set())
     with pytest.raises(Canceled):
