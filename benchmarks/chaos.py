@@ -11,6 +11,7 @@ import hashlib
 import itertools
 import json
 import random
+import subprocess
 import sys
 import tempfile
 import threading
@@ -118,8 +119,21 @@ def start_scenario(name: str, folder: Path, stack: ExitStack) -> tuple[Service, 
             filler.unlink()
 
         faults["full disks"] = fill_for_a_second
-    service = stack.enter_context(Service(folder, settings=settings))
+    service = stack.enter_context(Service(folder, settings=settings, workers=0))
+    start_workers(service, stack)
     return service, faults
+
+
+def start_workers(service: Service, stack: ExitStack) -> None:
+    """They stop when their standard input closes."""
+    eventually(lambda: service.client.get("/metrics").is_success)
+    log = stack.enter_context(service.log.open("ab"))
+    command = [sys.executable, "-m", "benchmarks.forking_supervisor"]
+    environment = service.child("api").environ()
+    stack.enter_context(
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log)
+    )
+    eventually(lambda: service.log.read_text().count("worker ready") >= 3, seconds=240)
 
 
 def disturb(service: Service, faults: Faults, killer: WorkerKiller, *, jobs: int, interrupts: int):
@@ -147,7 +161,7 @@ def disturb(service: Service, faults: Faults, killer: WorkerKiller, *, jobs: int
     def cause_faults() -> None:
         chance = random.Random(0)
         for name in itertools.cycle(reversed(faults)):
-            if stop.wait(chance.uniform(3, 9)):
+            if stop.wait(chance.uniform(2, 6)):
                 return
             with suppress(psutil.NoSuchProcess):
                 faults[name]()
