@@ -40,7 +40,7 @@ async def follow(
             await changed.wait()
         while not job.done and not events.closed:
             changed.clear()
-            latest = await _reread(context, job)
+            latest = changed.ended or await _reread(context, job)
             if latest is None:
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue

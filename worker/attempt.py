@@ -25,7 +25,7 @@ from driftmeans.worker.store.attempts import Attempt
 from driftmeans.worker.store.client import as_problem, is_outage
 from driftmeans.worker.store.jobs import Inputs
 from driftmeans.worker.store.outputs import Finished
-from driftmeans.worker.store.records import JobRecord, Progress, Status
+from driftmeans.worker.store.records import JobRecord, Status
 
 T = TypeVar("T")
 
@@ -90,11 +90,8 @@ def _load(job: JobRecord, store: Store, attempt: Attempt) -> Inputs:
 
 def _compute(inputs: Inputs, owner: str, store: Store, attempt: Attempt) -> Finished:
     def on_progress(fraction: float, best: float) -> None:
-        attempt.progress = Progress(
-            stage=attempt.progress.stage,
-            fraction=max(fraction, attempt.progress.fraction),
-            best_objective=best if math.isfinite(best) else None,
-        )
+        attempt.fraction = max(fraction, attempt.fraction)
+        attempt.best_objective = best if math.isfinite(best) else None
 
     asked, reference, warm_start, data = inputs
     settings = store.connection.settings
@@ -120,7 +117,7 @@ def _compute(inputs: Inputs, owner: str, store: Store, attempt: Attempt) -> Fini
 
 
 def _save(finished: Finished, store: Store, attempt: Attempt) -> bool:
-    attempt.progress = attempt.progress.model_copy(update={"fraction": 1})
+    attempt.fraction = 1
     _enter_stage(attempt, "saving")
     try:
         return _retry(lambda: store.attempts.succeed(attempt, finished), store, attempt)
@@ -132,7 +129,7 @@ def _save(finished: Finished, store: Store, attempt: Attempt) -> bool:
 
 
 def _enter_stage(attempt: Attempt, stage: str) -> None:
-    attempt.progress = attempt.progress.model_copy(update={"stage": stage})
+    attempt.stage = stage
     log.debug("stage", stage=stage, pid=os.getpid())
 
 

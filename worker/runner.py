@@ -95,7 +95,7 @@ class Runner:
         behind = self._store.attempts.renew(attempt)
         if behind is None:
             return False
-        if attempt.started is None or attempt.progress.stage == "saving":
+        if attempt.started is None or attempt.stage == "saving":
             return True
         run_seconds = time.monotonic() - attempt.started
         size = size_after(attempt.queue, run_seconds=run_seconds, behind=behind)

@@ -1,6 +1,6 @@
 """From what a request asks for to what its job will do."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from driftmeans.errors import InvalidData, InvalidOption, Notice
@@ -35,7 +35,7 @@ class JobPlan:
     def echo(self) -> Options:
         """The options that ask for this plan outright, and so reproduce the job."""
         k = "auto" if isinstance(self.k, KRange) else self.k
-        return self.columns.options.model_copy(update={**asdict(self.search), "k": k})
+        return self.columns.options.model_copy(update={**vars(self.search), "k": k})
 
 
 def plan_job(

@@ -27,7 +27,9 @@ class Attempt:
     # Names the worker's place under its supervisor, which its replacement takes over.
     worker_slot: str
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
-    progress: Progress = field(default_factory=lambda: Progress(stage="loading"))
+    stage: str = "loading"
+    fraction: float = 0
+    best_objective: float | None = None
     claimed: bool = False
     # By the monotonic clock, once the worker is warmed up.
     started: float | None = None
@@ -113,7 +115,7 @@ class Attempts:
 
     def _lease(self, op: str, attempt: Attempt, **arguments: Any) -> Any:
         lease = self._connection.settings.lease_seconds
-        progress = attempt.progress.model_dump_json()
+        progress = Progress.model_validate(attempt, from_attributes=True).model_dump_json()
         return self._run(op, attempt, lease=lease, progress=progress, **arguments)
 
     def _run(

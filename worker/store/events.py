@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import orjson
 import structlog
 from redis.asyncio import Redis
 from redis.exceptions import NoPermissionError, RedisError
 
 from driftmeans.worker.settings import Settings
 from driftmeans.worker.store.client import FollowsFailover
+from driftmeans.worker.store.records import JobRecord
+from driftmeans.worker.store.versions import read_job
 
 _CHANNEL = "dm:events"
 _RECONNECT_SECONDS = 0.25
@@ -22,20 +25,25 @@ _PING_SECONDS = 1
 log = structlog.get_logger()
 
 
+class Change(asyncio.Event):
+    # The job, if the event that told of its end brought it along.
+    ended: JobRecord | None = None
+
+
 class Events:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._subscribers: dict[str, set[asyncio.Event]] = {}
+        self._subscribers: dict[str, set[Change]] = {}
         self._has_polled = False
         self.closed = False
         # While this stays the same, no job has ended.
         self.endings = 0
 
     @contextmanager
-    def subscribe(self, job_id: str, *, progress: bool) -> Iterator[asyncio.Event]:
+    def subscribe(self, job_id: str, *, progress: bool) -> Iterator[Change]:
         """An event that is set when the job may have ended or, with `progress`, changed at all."""
         topic = f"changed:{job_id}" if progress else f"ended:{job_id}"
-        changed = asyncio.Event()
+        changed = Change()
         subscribers = self._subscribers.setdefault(topic, set())
         subscribers.add(changed)
         try:
@@ -75,9 +83,7 @@ class Events:
                     continue
                 heard_at = time.monotonic()
                 if message["type"] == "message":
-                    topic = message["data"].decode()
-                    self.endings += topic.startswith("ended:")
-                    self._wake(topic, topic.replace("ended:", "changed:"))
+                    self._pass_on(message["data"].decode(errors="replace"))
                 elif message["type"] == "subscribe":
                     # Anything may have happened while nobody was listening.
                     self._wake_all()
@@ -93,11 +99,18 @@ class Events:
             self._wake_all()
             await asyncio.sleep(_POLL_SECONDS)
 
+    def _pass_on(self, message: str) -> None:
+        topic, _, record = message.partition(" ")
+        self.endings += topic.startswith("ended:")
+        topics = {topic, topic.replace("ended:", "changed:")} & self._subscribers.keys()
+        self._wake(*topics, ended=read_job(orjson.loads(record)) if topics and record else None)
+
     def _wake_all(self) -> None:
         self.endings += 1
         self._wake(*self._subscribers)
 
-    def _wake(self, *topics: str) -> None:
+    def _wake(self, *topics: str, ended: JobRecord | None = None) -> None:
         for topic in topics:
             for changed in self._subscribers.get(topic, ()):
+                changed.ended = ended
                 changed.set()

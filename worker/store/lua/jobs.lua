@@ -5,6 +5,7 @@
 -- through RQ. If the caller dies first, a sweep finds the job without an entry.
 
 local FINAL = {succeeded = true, failed = true, canceled = true}
+local LONGEST_ANNOUNCED = 16384
 
 local ENTRIES = key('entries')      -- job -> the id of its current RQ entry
 local REQUEUE = key('requeue')      -- queued job with no entry in its queue -> when to make one
@@ -26,8 +27,13 @@ end
 
 -- Most waiting requests care only for the end, and are spared the rest. A Redis user may lack
 -- the right to publish, which must not stop an op half way: the API then polls.
+-- The record of a job that has ended comes along, if it is short, to spare each request a read.
 local function announce(job, ended)
-  redis.pcall('PUBLISH', key('events'), (ended and 'ended:' or 'changed:') .. job.id)
+  local message = (ended and 'ended:' or 'changed:') .. job.id
+  local record = ended and load(key('job', job.id))
+  local text = record and cjson.encode(record)
+  if text and #text <= LONGEST_ANNOUNCED then message = message .. ' ' .. text end
+  redis.pcall('PUBLISH', key('events'), message)
 end
 
 local function leave_queue(job)
