@@ -1,5 +1,7 @@
 # docker compose up --build, and for more workers: docker compose up --scale worker=3
 # The API key that the first start makes: docker compose exec api cat /data/api-key
+# With Dask for the passes of streamed jobs:
+#   DRIFTMEANS_DASK_URL=tcp://dask-scheduler:8786 docker compose --profile dask up --scale dask-worker=4
 name: driftmeans
 
 x-role: &role
@@ -14,6 +16,16 @@ x-role: &role
 x-settings: &settings
   DRIFTMEANS_REDIS_URL: redis://redis:6379
   DRIFTMEANS_STORAGE_URL: /data/files
+  DRIFTMEANS_SOURCES: ${DRIFTMEANS_SOURCES:-}
+  DRIFTMEANS_MAX_WORKER_BYTES: ${DRIFTMEANS_MAX_WORKER_BYTES:-}
+  DRIFTMEANS_DASK_URL: ${DRIFTMEANS_DASK_URL:-}
+
+x-dask: &dask
+  build: .
+  profiles: [dask]
+  restart: unless-stopped
+  init: true
+  entrypoint: []
 
 services:
   redis:
@@ -63,15 +75,36 @@ services:
   worker:
     <<: *role
     command: [worker]
+    networks: [default, store, dask]
     environment: *settings
     healthcheck:
       test: [CMD, python, -m, driftmeans.worker.probe]
       interval: 30s
       start_period: 120s
 
+  dask-scheduler:
+    <<: *dask
+    command: [dask, scheduler, --no-dashboard]
+    networks: [dask]
+
+  # It reaches S3 through the default network, and listens only on the scheduler's.
+  dask-worker:
+    <<: *dask
+    command:
+      - sh
+      - -c
+      - |
+        host=$$(python -c "from distributed.utils import get_ip; print(get_ip('dask-scheduler'))")
+        exec dask worker tcp://dask-scheduler:8786 --host "$${host:?}" --nthreads 2 --no-nanny \
+          --memory-limit 0 --no-dashboard --dashboard-address 127.0.0.1:0
+    networks: [default, dask]
+    volumes: [kernels:/home/driftmeans/.cache]
+
 networks:
   # Redis has no password, so it is only on a network that Docker routes nothing into.
   store: { internal: true }
+  # The same goes for Dask, which runs whatever code it is sent.
+  dask: { internal: true }
 
 volumes:
   data:

@@ -77,6 +77,8 @@ def timed_job(folder: Path, memory: str, *, times: int = 1, **options: Any) -> d
     settings = {"sources": folder.as_uri(), "max_worker_bytes": memory}
     with tempfile.TemporaryDirectory() as data, Service(Path(data), settings=settings) as service:
         idle = {process: _kilobytes(process, "VmRSS") for process in service.children()}
+        for process in idle:  # Forget the peak of its start.
+            Path(f"/proc/{process.pid}/clear_refs").write_text("5")
         started = time.perf_counter()
         job = service.run(json={"source": [folder.as_uri()] * times, "k": K, **options})
         while not job["done"]:
@@ -95,9 +97,10 @@ def timed_job(folder: Path, memory: str, *, times: int = 1, **options: Any) -> d
 
 
 def memory(folder: Path, times: int) -> None:
+    """The second job is the same one in memory, or with `times`, a streamed one of more rows."""
     print_header("Rows", "MAX_WORKER_BYTES", "Streamed", "Seconds", "Growth, MiB", "Inertia ÷ rows")
-    for allowed in ["1GiB"] if times > 1 else ["1GiB", "18GiB"]:
-        job = timed_job(folder, allowed, times=times)
+    for allowed, repeats in [("1GiB", 1), ("1GiB" if times > 1 else "18GiB", times)]:
+        job = timed_job(folder, allowed, times=repeats)
         figures = f"{job['seconds']:.1f}", f"{job['growth']:,.0f}"
         each = f"{job['inertia'] / job['rows']:.5f}"
         print_row(f"{job['rows']:,}", allowed, "yes" if job["streamed"] else "no", *figures, each)

@@ -3,13 +3,17 @@
 import os
 import re
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+import pytest
 import yaml
 from redis import Redis
 
 from benchmarks.harness import Service, eventually, free_port
+from benchmarks.servers import DaskCluster
 from benchmarks.traffic import long_job
 from driftmeans.service.launch.private_redis import server_program
 
@@ -51,9 +55,27 @@ def container(role, folder, redis_port):
     return Service(folder, role=role, settings=settings | on_loopback)
 
 
-def test_redis_is_on_no_network_that_others_can_reach():
-    assert "ports" not in SERVICES["redis"]
-    assert all(COMPOSE["networks"][name]["internal"] for name in SERVICES["redis"]["networks"])
+@pytest.mark.parametrize("service", ["redis", "dask-scheduler"])
+def test_what_has_no_password_is_on_no_network_that_others_can_reach(service):
+    assert "ports" not in SERVICES[service]
+    assert all(COMPOSE["networks"][name]["internal"] for name in SERVICES[service]["networks"])
+
+
+def test_a_dask_worker_joins_and_listens_only_where_it_meets_the_scheduler(tmp_path):
+    with DaskCluster(tmp_path, workers=0) as cluster:
+        *shell, script = map(with_defaults, SERVICES["dask-worker"]["command"])
+        script = script.replace("tcp://dask-scheduler:8786", cluster.url)
+        worker = subprocess.Popen(
+            [*shell, script.replace("dask-scheduler", "127.0.0.1")],
+            env=os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
+            stderr=subprocess.DEVNULL,
+        )
+        cluster.workers.append(worker)
+        eventually(
+            lambda: "Register worker" in (tmp_path / "scheduler.log").read_text(), seconds=99
+        )
+        sockets = psutil.Process(worker.pid).net_connections()
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_it_needs_a_key_by_default_and_survives_a_power_cut(tmp_path):

@@ -61,9 +61,13 @@ class File:
         try:
             with stream:
                 yield stream
-        except (UnreadableFile, InvalidData, TooLarge) as problem:
+        except Exception as error:
             self.current_version()
-            raise type(problem)(f"In {self.listed.url}: {problem}") from None
+            if isinstance(error, UnreadableFile | InvalidData | TooLarge):
+                raise type(error)(f"In {self.listed.url}: {error}") from None
+            if isinstance(error, OSError):
+                raise cannot_read(self.listed.url, error) from None
+            raise
         self.current_version()
 
     def current_version(self) -> str:

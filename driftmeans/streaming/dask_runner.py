@@ -3,9 +3,10 @@
 A task depends on nothing but its chunk, so Dask simply runs it again when a worker dies.
 """
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import Any
@@ -45,15 +46,20 @@ class Dask(Runner):
             check()
             self._check_cluster()
             time.sleep(POLL_SECONDS)
-        executor = self._client.get_executor(pure=False)
+        yield self._submit
 
-        def submit(task: Task[Any, Any], item: Any) -> Future[Any]:
-            if self._client.status != "running":
-                raise _lost("closed the connection")
-            future: Future[Any] = executor.submit(_run_task, task, item)
-            return future
+    def _submit(self, task: Task[Any, Result], item: Any) -> Future[Result]:
+        """Dask's own executor leaves a future unfinished if fetching its result fails."""
+        client = self._client
+        if client.status != "running":
+            raise _lost("closed the connection")
+        started = client.submit(_run_task, task, item, pure=False)
 
-        yield submit
+        async def fetch() -> Result:
+            result: Result = await client.gather(started, asynchronous=True)
+            return result
+
+        return asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
 
     def _threads(self) -> int:
         return self._worker_threads
@@ -65,8 +71,8 @@ class Dask(Runner):
     def _result(self, future: Future[Result]) -> Result:
         from distributed import KilledWorker
 
-        if future.cancelled():
-            raise _lost("dropped a task, as it does when it stops")
+        if future.cancelled() or isinstance(future.exception(), CancelledError | OSError):
+            raise _lost("lost a task, as it does when it stops")
         if isinstance(future.exception(), KilledWorker):
             raise OutOfMemory(
                 "Several Dask workers died on the same chunk. Give each more memory for a thread."

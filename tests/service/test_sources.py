@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import signal
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -193,3 +195,15 @@ def test_nothing_leads_out_of_a_prefix_in_a_bucket(ann, s3):
             ann.submit(f"s3://bucket/{path}")
     with pytest.raises(InvalidOption, match="no file"):
         ann.submit("s3://bucket/open/%2e%2e/open-private/a.csv")
+
+
+def test_the_recipe_in_the_docs_works_as_typed(reading, s3, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+    [recipe] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    for year in (2026, 2027):
+        s3.put(f"open/events/{year}/part-0.parquet", written(SMALL.write_parquet))
+    monkeypatch.chdir(tmp_path)
+    recipe = recipe.replace('"http://localhost:8000"', f"{reading.url!r}, 'a'")
+    exec(recipe.replace("bucket/events", "bucket/open/events"), names := {})
+    assert pl.read_parquet("labels.parquet").columns == ["id", "cluster", "distance"]
+    assert names["scored"].result["sizes"] == names["job"].result["sizes"]
