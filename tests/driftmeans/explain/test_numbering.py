@@ -58,13 +58,15 @@ def test_a_cluster_that_keeps_few_of_its_rows_is_replaced_although_it_lies_near(
     assert fit(1, first.model).report.drift.gone == [0, 1]
 
 
-def test_clusters_stay_where_a_fresh_search_finds_others_that_are_hardly_better():
-    rows = noise("normal", 2_000, 6)
-    first = run(rows, k=4)
-    for night_rows in (rows[:1_800], rows[200:]):
-        matched, fresh = run(night_rows, reference=first.model), run(night_rows, k=4)
-        assert matched.report.drift.gone == []
-        assert 1 < matched.result.metrics.inertia / fresh.result.metrics.inertia <= 1.01
+@pytest.mark.parametrize(("stretch", "gone"), [(1.003, []), (1.05, [0, 1])])
+def test_the_earlier_clusters_stay_unless_others_are_clearly_better(stretch, gone):
+    """The corners of a square split as well by x as by y, and the longer side wins."""
+    corners = blobs([[0, 0], [0, 10], [10, 0], [10, 10]], spread=0.001)
+    first, later = run(corners * [1.1, 1], k=2), corners * [1, stretch]
+    matched, fresh = run(later, reference=first.model), run(later, k=2)
+    assert matched.report.drift.gone == gone
+    loss = matched.result.metrics.inertia / fresh.result.metrics.inertia - 1
+    assert loss == pytest.approx(0 if gone else 0.006, abs=0.001)
 
 
 def test_a_split_cluster_hands_its_number_to_one_part():
