@@ -37,3 +37,5 @@ def test_each_line_succeeds_as_typed(port, page, tmp_path):
         ["bash", "-eo", "pipefail", "-xc", script], cwd=tmp_path, capture_output=True, timeout=300
     )
     assert ran.returncode == 0, (ran.stderr[-1000:], ran.stdout[-1000:])
+    for shown in re.findall(r"```sh\n[^`]*curl[^`]*```\n\n```text\n([^`]*)```", page.read_text()):
+        assert shown in ran.stdout.decode()

@@ -19,7 +19,7 @@ def test_the_curl_lines_work_as_typed(service, tmp_path):
         check=True,
     ).stdout
 
-    assert json.loads(printed)["result"]["k"] == 4
+    assert json.JSONDecoder().raw_decode(printed.decode())[0]["result"]["k"] == 4
     table = pl.read_csv(tmp_path / "clustered.csv")
     sent = table.drop("cluster", "distance", "cluster_name")
     assert sent.equals(pl.read_csv(ROOT / "examples/customers.csv"))

@@ -90,7 +90,7 @@ def _ordered_phrase(profiles: Profiles, cluster: int, j: int, strength: float) -
         # The median says nothing here, but the answers that stand out may.
         found = profiles.shares[j].over_represented[cluster]
         return _category_phrase(profiles, cluster, j, strength) if found else None
-    return Phrase(j, strength, f"{{}} {_literal(median)}", f"{{}} typically {_literal(median)}")
+    return Phrase(j, strength, f"{{}}: {_literal(median)}", f"{{}} typically {_literal(median)}")
 
 
 def _category_phrase(profiles: Profiles, cluster: int, j: int, strength: float) -> Phrase | None:
@@ -106,8 +106,8 @@ def _category_phrase(profiles: Profiles, cluster: int, j: int, strength: float) 
         words = "{}" if value.lower() in _YES else "not {}"
         return Phrase(j, strength, hedge + words, often + words)
     if variable.kind == "multi_select":
-        return Phrase(j, strength, f"{{}} {hedge}{value}", f"{{}} {often}includes {value}")
-    return Phrase(j, strength, f"{{}} {hedge}{value}", f"{{}} {often}{value}")
+        return Phrase(j, strength, f"{{}}: {hedge}{value}", f"{{}} {often}includes {value}")
+    return Phrase(j, strength, f"{{}}: {hedge}{value}", f"{{}} {often}{value}")
 
 
 def _is_yes_or_no(variable: Variable) -> bool:

@@ -25,7 +25,7 @@ def test_ordered_answers_keep_their_order():
     rows = [{"fair": answer} for answer in happy + unhappy]
     outcome = run(rows, k=2)
     first, second = outcome.report.clusters
-    assert (first.name, second.name) == ("Fair Strongly agree", "Fair Disagree")
+    assert (first.name, second.name) == ("Fair: Strongly agree", "Fair: Disagree")
     assert (second.profile["fair"].median, second.profile["fair"].overall_median) == (
         "Disagree",
         "Agree",
@@ -40,7 +40,7 @@ def test_multi_select_answers_are_described_by_their_choices():
     rows = [{"channels": answer} for answer in online + offline]
     outcome = run(rows, k=2)
     first = outcome.report.clusters[0]
-    assert (first.name, first.rule.text) == ("Channels app", "channels includes app")
+    assert (first.name, first.rule.text) == ("Channels: app", "channels includes app")
     app = first.profile["channels"].over_represented[0]
     assert (app.value, app.count, app.share, app.overall_share) == ("app", 60, 1, 0.6)
     assert_scores_are_real(outcome, rows)
