@@ -69,7 +69,8 @@ def behind_paused_readers(client: httpx.Client, path: str) -> float:
 
 
 def table_actions(service: Service, megabytes: int) -> dict[str, Action]:
-    client, dataset = service.client, upload(service, text_table(megabytes))
+    client, dataset = service.client, upload(service, content := text_table(megabytes))
+    csv = pl.read_ipc(content).write_csv().encode()
     request = {"dataset_id": dataset, "k": 4, "effort": "fast", "features": ["a", "b"]}
     links = service.run(json=request)["links"]
     table, get = links["table"], partial(partial, fetch, client)
@@ -79,6 +80,7 @@ def table_actions(service: Service, megabytes: int) -> dict[str, Action]:
         "/table behind 20 paused readers": partial(behind_paused_readers, client, table),
         "/labels": get(links["labels"]),
         "Predict the dataset": get(links["predict"], "POST", json={"dataset_id": dataset}),
+        "Predict it as an uploaded CSV": get(links["predict"], "POST", content=csv),
     }
 
 

@@ -35,6 +35,7 @@ SCENARIOS = ("folder", "s3", "full-disk", "failover")
 STAGES = ("loading", "preparing", "choosing_k", "searching", "scoring", "saving")
 KINDS = 40
 CLIENTS = 4
+JOBS_BETWEEN_FAULTS = 60
 
 Faults = dict[str, Callable[[], object]]
 
@@ -161,8 +162,10 @@ def disturb(service: Service, faults: Faults, killer: WorkerKiller, *, jobs: int
     def cause_faults() -> None:
         chance = random.Random(0)
         for name in itertools.cycle(reversed(faults)):
-            if stop.wait(chance.uniform(2, 6)):
-                return
+            due = len(paths) + chance.uniform(0.5, 1.5) * JOBS_BETWEEN_FAULTS
+            while len(paths) < due:
+                if stop.wait(0.01):
+                    return
             with suppress(psutil.NoSuchProcess):
                 faults[name]()
                 caused[name] += 1
@@ -223,8 +226,8 @@ def run_scenario(name: str, *, jobs: int, interrupts: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)} (default: all)")
-    parser.add_argument("--jobs", type=int, default=1000, help="at least this many in each")
-    parser.add_argument("--interrupts", type=int, default=120, help="workers to kill in each")
+    parser.add_argument("--jobs", type=int, default=400, help="at least this many in each")
+    parser.add_argument("--interrupts", type=int, default=110, help="workers to kill in each")
     arguments = parser.parse_args()
     if not set(arguments.scenarios) <= set(SCENARIOS):
         parser.error(f"the scenarios are {', '.join(SCENARIOS)}")

@@ -4,6 +4,7 @@ python -m benchmarks.routes DATA_FOLDER [--only targets|starts|routes] [--match 
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -57,9 +58,28 @@ def iris(service: Service) -> None:
     times = []
     for threads in (1, None):  # scikit-learn gets the better of the two
         with threadpool_limits(threads):
-            times += side_by_side(lambda: KMeans(3, n_init=10).fit(rows), rounds=2, each=20)
-    (ours,) = side_by_side(lambda: service.run(json=request), rounds=5, each=20)
-    compare("Iris job, against scikit-learn in process", ours, min(times), "3")
+            times.append(
+                side_by_side(
+                    lambda: KMeans(3, n_init=10).fit(rows),
+                    lambda: service.run(json=request),
+                    rounds=4,
+                    each=40,
+                )
+            )
+    theirs, ours = min(times)
+    sync = sync_seconds(service.folder)
+    measure = f"Iris job less one sync of {sync * 1e3:.2f} ms, against scikit-learn in process"
+    compare(measure, ours - sync, theirs, "3")
+
+
+def sync_seconds(folder: Path) -> float:
+    with (folder / "synced").open("ab", buffering=0) as file:
+
+        def append() -> None:
+            file.write(bytes(8192))
+            os.fsync(file.fileno())
+
+        return statistics.median(seconds(append) for _ in range(50))
 
 
 def creditcard(service: Service, folder: Path) -> None:

@@ -1,11 +1,12 @@
-"""A worker's peak memory in a job with no options, beside 2.5 × table + 16 bytes a row + 200 MB.
+"""What a job adds to a worker's memory, beside a Redis of 64 MiB. Linux only.
 
 python -m benchmarks.worker_memory [CASE ...]
+
+A job has no options, and is allowed 2.5 × its table + 16 bytes a row + 200 MB.
 """
 
 import argparse
 import io
-import re
 import tempfile
 from pathlib import Path
 
@@ -14,16 +15,17 @@ import polars as pl
 
 from benchmarks.cases import print_header, print_row
 from benchmarks.harness import Service
+from benchmarks.routes import Memory
 from benchmarks.traffic import blobs, npy
 
-MB = 1e6
+MB, MIB = 1e6, 2**20
 
 
 def numbers(rows: int, columns: int) -> pl.DataFrame:
     return pl.DataFrame(blobs(rows, columns, 5) * np.float64(np.pi))  # with all of float64's digits
 
 
-def text(rows: int) -> pl.DataFrame:
+def notes(rows: int) -> pl.DataFrame:
     """Three numbers beside an address, a city and a long note: 200 bytes a row."""
     row = pl.int_range(rows)
     scrambled = [row.hash(seed).cast(pl.String) for seed in range(6)]
@@ -34,19 +36,29 @@ def text(rows: int) -> pl.DataFrame:
     )
 
 
+def categories(rows: int) -> pl.DataFrame:
+    """Two numbers and four columns of twelve values each."""
+    kinds = {f"c{j}": pl.format("kind {}", pl.int_range(rows).hash(j) % 12) for j in range(4)}
+    return numbers(rows, 2).with_columns(**kinds)
+
+
+def reviews(rows: int) -> pl.DataFrame:
+    """Free text alone, so that it is what is clustered."""
+    random = np.random.default_rng(0)
+    words = pl.Series(map("".join, random.choice(list("abcdefghilmnoprstu"), (20_000, 6))))
+    drawn = [pl.lit(words.gather((random.zipf(1.2, rows) - 1) % len(words))) for _ in range(28)]
+    return pl.select(review=pl.concat_str(drawn, separator=" "))
+
+
 CASES = {
+    "numbers": lambda: numbers(6_000_000, 4),
     "narrow": lambda: numbers(10_000_000, 2),
-    "narrow-npy": lambda: numbers(10_000_000, 2),
-    "text": lambda: text(1_000_000),
+    "narrow-npy": lambda: numbers(10_000_000, 2).cast(pl.Float32),
     "wide": lambda: numbers(250_000, 100),
+    "notes": lambda: notes(1_000_000),
+    "categories": lambda: categories(1_000_000),
+    "reviews": lambda: reviews(300_000),
 }
-
-
-def peak_bytes(service: Service) -> int:
-    """The most that any worker has held at once, as Linux counts it."""
-    workers = [child for child in service.children() if "driftmeans.worker" in child.cmdline()]
-    statuses = (Path(f"/proc/{worker.pid}/status").read_text() for worker in workers)
-    return 1024 * max(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses)
 
 
 def measure(name: str) -> None:
@@ -55,23 +67,27 @@ def measure(name: str) -> None:
         file.write(npy(frame.to_numpy(order="c")))
     else:
         frame.write_parquet(file, compression="lz4")
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
-        idle = peak_bytes(service)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Service(Path(folder), settings={"redis_max_bytes": "64MiB"}) as service,
+        service.redis() as redis,
+    ):
+        memory = Memory(service, "small", "medium", "large")
+        memory.reset()
+        idle = memory.peak() * MIB
         job = service.run(content=file.getvalue())
         assert job["status"] == "succeeded", job["error"]
-        peak = peak_bytes(service)
+        added, in_redis = memory.peak() * MIB - idle, redis.info("memory")["used_memory_peak"]
     table = frame.estimated_size()
     allowed = 2.5 * table + 16 * len(frame) + 200 * MB
-    sizes = (f"{size / MB:,.0f}" for size in (table, idle, peak, allowed))
-    ratios = (f"{size / allowed:.2f}" for size in (peak - idle, peak))
-    print_row(f"{name}, {len(frame):,}×{frame.width}", *sizes, *ratios)
+    sizes = (f"{size / MB:,.0f}" for size in (table, idle, added, allowed, in_redis))
+    print_row(f"{name}, {len(frame):,} × {frame.width}", *sizes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=", ".join(CASES))
-    sizes = (f"{what}, MB" for what in ("Its size", "Idle worker", "Peak", "Allowed"))
-    print_header("Table", *sizes, "Growth ÷ allowed", "Peak ÷ allowed")
+    print_header("Table", "Its size, MB", "Idle worker", "The job adds", "Allowed", "Redis's peak")
     for name in parser.parse_args().cases or CASES:
         measure(name)
 
