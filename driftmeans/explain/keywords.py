@@ -34,11 +34,13 @@ _NEGATION = r"^(?:not?|never|cannot|\w+n't)$"
 _VAGUE = """
     able actually additional allow allows anywhere appear appears ask asked asking available based
     came come comes coming correct current currently different everywhere explain feel find first
-    former found gave given gives gone guys happen happened happening happens help last later little
+    former found gave given gives gone happen happened happening happens help last later little
     look looking looks lot mean means multiple new next notice noticed ok okay provide provided
     provides put recent recently saw saying seen show showed showing shows simple soon take taken
     takes taking thought told took understand went wish wondering
 """
+# These tell only within a phrase, such as "not working" or "remote work".
+_NEVER_ALONE = ["work", "works", "worked", "working"]
 _PARTICLE_AT_END = r"^\S+ (?:up|out|off)$|^(?:log|sign|check)\w* in$"
 
 
@@ -140,7 +142,11 @@ def _phrases(units: pl.DataFrame) -> pl.DataFrame:
         growing = growing.with_columns(
             phrase + unit["piece"], size + unit["size"], unit["may_end"], unit["after"]
         ).filter(pl.col("text") == unit["text"], size <= _MAX_SIZE)
-    held = pl.concat(found).select("text", "phrase", "before", "after")
+    held = (
+        pl.concat(found)
+        .filter(~phrase.is_in(_NEVER_ALONE))
+        .select("text", "phrase", "before", "after")
+    )
     return held.unique(["text", "phrase"], keep="first")
 
 

@@ -70,8 +70,11 @@ def plan_columns(
     if request.scale == "none" and options.metric == "euclidean":
         bound = largest_safe(width, weight)
         tiny_units = validation.check_unscaled(selection, request.by_name, options, bound)
-    # An answer off the scale, or an earlier model's missing code, is a gap that no summary shows.
-    may_hide_gaps = selection.inherited or any(c.kind == "ordered" for c in selection.inputs)
+    # No summary shows these gaps: an answer off the scale, an earlier model's missing code, and a
+    # text that is only tags.
+    may_hide_gaps = selection.inherited or any(
+        c.kind in ("ordered", "text") for c in selection.inputs
+    )
     return ColumnPlan(
         options=_echo(request, selection, arrays),
         scale=request.scale,

@@ -5,6 +5,7 @@ import numpy as np
 from driftmeans.errors import InvalidOption, Notice
 from driftmeans.features.encoders import Place
 from driftmeans.features.planning import ColumnPlan
+from driftmeans.search.size_limits import LimitsNotMet, SizeLimits
 from driftmeans.tables.names import listed
 from driftmeans.tables.schema import TableSummary
 
@@ -36,6 +37,27 @@ def check_fixed_places(
                 "`fixed_centroids` lie far from every row, but would not with latitude and "
                 f"longitude swapped. Give their values in the order {listed(map(repr, names))}."
             )
+
+
+def check_despite_gaps(
+    limits: SizeLimits, k: int, columns: ColumnPlan, summary: TableSummary
+) -> None:
+    """Refuse limits that cannot be met, however many of the rows with gaps are dropped."""
+    by_name, size = {c.name: c for c in summary.columns}, columns.options.size_column
+    total, largest = (by_name[size].total, by_name[size].maximum) if size else (summary.rows, 1)
+    if not total:
+        return
+    least = total - largest * sum(by_name[name].missing for name in columns.inputs)
+    for one_side, amount, word in (
+        (SizeLimits(min_size=limits.min_size), total, "most"),
+        (SizeLimits(max_size=limits.max_size), least, "least"),
+    ):
+        try:
+            if amount > 0 and not one_side.is_empty:
+                one_side.resolve(k, amount, counts=size is None)
+        except LimitsNotMet as problem:
+            gaps = f"That total is the {word} that can remain once rows with gaps are dropped."
+            raise InvalidOption(f"{problem} {gaps}") from None
 
 
 def loose_balance(balance: float | None) -> list[Notice]:

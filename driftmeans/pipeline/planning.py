@@ -8,7 +8,7 @@ from driftmeans.features.planning import ColumnPlan, plan_columns
 from driftmeans.limits import Limits
 from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
-from driftmeans.pipeline.constraints import check_fixed_places, loose_balance
+from driftmeans.pipeline.constraints import check_despite_gaps, check_fixed_places, loose_balance
 from driftmeans.pipeline.earlier import check_comparable
 from driftmeans.search.k_range import KRange, allowed_k
 from driftmeans.search.plan import SearchPlan
@@ -68,9 +68,13 @@ def plan_job(
             "`size_column` says what a size is, and needs a limit on it. Send `balance`, "
             "`min_size` or `max_size` too."
         )
+    total, largest = _sizes(summary, columns)
+    k = _k(options, arrays, size_limits, total, largest)
+    if total is None and isinstance(k, int):
+        check_despite_gaps(size_limits, k, columns, summary)
     return JobPlan(
         columns=columns,
-        k=_k(options, arrays, size_limits, *_sizes(summary, columns)),
+        k=k,
         size_limits=size_limits,
         search=warm_plan(search) if warm_start else search,
         reference=reference,

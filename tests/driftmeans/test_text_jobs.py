@@ -96,9 +96,9 @@ def test_text_steers_if_it_is_named_or_the_main_content(columns, options, text):
 
 
 def test_blank_cells_get_no_label_and_all_others_do():
-    odd = [None, "", "  ", "???", "<p></p>", "👍"]
+    odd = [None, "", "  ", "<p></p>", "???", "👍"]
     outcome = run(rows(id=range(156), body=odd + TEXTS), k=3)
-    assert (outcome.labels < 0).tolist() == [True] * 3 + [False] * 153
+    assert (outcome.labels < 0).tolist() == [True] * 4 + [False] * 152
     assert same_groups(outcome.labels[6:], TRUTH)
     assert predict(outcome.model, rows(body=[None])).labels.tolist() == [-1]
 
@@ -233,7 +233,7 @@ FOOTER = (
 )
 
 
-@pytest.mark.parametrize("layout", ["{}\r\n\r\n{}\r\n"])
+@pytest.mark.parametrize("layout", ["{}\r\n\r\n{}\r\n", "<p>{}</p><div><i>{}</i></div>"])
 def test_a_footer_makes_no_cluster_and_no_keyword(layout):
     texts = [layout.format(text, FOOTER) if row % 2 else text for row, text in enumerate(TEXTS)]
     outcome = run(rows(body=texts), k=3)
@@ -250,3 +250,9 @@ def test_a_recurring_message_under_a_greeting_is_no_footer():
 def test_a_cluster_that_is_mostly_copies_is_named_after_them():
     outcome = run(rows(body=TEXTS[:20] + ["Coupon rejected"] * 400), k=1, text=["body"])
     assert outcome.report.clusters[0].name.startswith("Coupon rejected")
+
+
+def test_empty_tags_are_blank_in_a_column_with_no_other_gap():
+    assert run(rows(body=["<p><br></p>", *TEXTS]), k=3).labels[0] == -1
+    with pytest.raises(InvalidData):
+        run(rows(body=["<p></p>", "<br>", "<div></div>"]), k=1, text=["body"])

@@ -12,18 +12,23 @@ _BLOCK_TEXTS = 10_000
 
 _ENTITY = r"&#?[0-9A-Za-z]{2,8};"
 # Each is a pass of its own. As one pattern, tags that never close would take quadratic time.
-_MARKUP = (
-    r"(?is)<(?:style|script)\b.*?</(?:style|script)>",
-    r"(?s)<!--.*?-->",
-    r"<[/!?]?[A-Za-z][^<>]*>",
-    r"(?i)\[/?(?:[biu]|url|img|quote|code|color|size|list)(?:=[^\[\]]*)?\]",  # BBCode
+_TAGS = {
+    r"(?is)<(?:style|script)\b.*?</(?:style|script)>": " ",
+    r"(?s)<!--.*?-->": " ",
+    r"(?i)<(?:br|/?(?:p|div|li|tr))\b[^<>]*>": "\n",
+    r"<[/!?]?[A-Za-z][^<>]*>": " ",
+    r"(?i)\[/?(?:[biu]|url|img|quote|code|color|size|list)(?:=[^\[\]]*)?\]": " ",  # BBCode
+}
+_ADDRESSES = (
     r"(?:https?://|www\.)[!-~]+",
     r"[0-9A-Za-z._+-]+@[0-9A-Za-z-]+\.[0-9A-Za-z.-]+",
 )
 
 
 def plain_text(texts: pl.Series) -> pl.Series:
-    """The texts without markup, links and email addresses, and cut to `MAX_CHARACTERS`."""
+    """The texts without markup, links and email addresses, and cut to `MAX_CHARACTERS`.
+
+    Tags alone, which is how an editor saves an empty field, give null."""
     # Each pass makes a copy, so they take a block at a time.
     starts = range(0, max(len(texts), 1), _BLOCK_TEXTS)
     return pl.concat([_plain_block(texts.slice(at, _BLOCK_TEXTS)) for at in starts])
@@ -31,7 +36,10 @@ def plain_text(texts: pl.Series) -> pl.Series:
 
 def _plain_block(texts: pl.Series) -> pl.Series:
     original, texts = texts, _unescape(texts.str.slice(0, _MAX_WITH_MARKUP))
-    for pattern in _MARKUP:
+    for pattern, replacement in _TAGS.items():
+        texts = texts.str.replace_all(pattern, replacement)
+    texts = texts.set(~texts.str.contains(r"\S").fill_null(True), None)
+    for pattern in _ADDRESSES:
         texts = texts.str.replace_all(pattern, " ")
     texts = texts.str.strip_chars().str.slice(0, MAX_CHARACTERS)
     return original if texts.equals(original) else texts

@@ -23,6 +23,13 @@ _ENGLISH = """
     unless until up upon us use used uses using ve very via want wanted wants was wasn't way we well
     were weren't what whatever when where whether which while who whom whose why will with within
     without won't would wouldn't yes yesterday yet you your yours yourself cant didnt doesnt dont
+    guys isnt wont
+"""
+# The lists of other languages have fewer, but among them "account", "money", "work" and "waiting".
+_TOPICS = """
+    cuenta empleo tiempo trabajo valor acuerdo apoio nome número sistema tempo trabalho viagem
+    attesa comprare città gruppo titolo essai mot pièce retour valeur état startseite suche zeit
+    вода время город деньги дверь дорога книга комната машина место ответить работа ребенок свет
 """
 # A language is present if this many of its stop words occur, and make up this share of all words.
 _MIN_DISTINCT = 3
@@ -51,7 +58,10 @@ def stop_words(words: pl.Series, counts: pl.Series) -> list[str]:
 
 @cache
 def _lists() -> pl.DataFrame:
-    lists = {language: stopwordsiso.stopwords(language) for language in stopwordsiso.langs()}
+    topics = set(_TOPICS.split())
+    lists = {
+        language: stopwordsiso.stopwords(language) - topics for language in stopwordsiso.langs()
+    }
     lists["en"] = set(_ENGLISH.split())
     pairs = [(language, word) for language, words in lists.items() for word in words]
     frame = pl.DataFrame(pairs, schema=["language", "word"], orient="row")

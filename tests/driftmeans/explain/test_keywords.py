@@ -51,7 +51,7 @@ def test_one_huge_text_does_not_hide_the_stop_words_of_the_others():
 @pytest.mark.parametrize(
     ("first", "second", "count"),
     [
-        ("work", "working", 1),
+        ("load", "loading", 1),
         ("fee", "fees", 1),
         ("ключ", "ключа", 1),
         ("패키지", "패키지를", 1),
@@ -64,11 +64,10 @@ def test_the_forms_of_a_word_are_one_keyword(first, second, count):
 
 
 def test_a_vague_word_only_starts_a_phrase():
-    texts = [
-        "Order a new card, guys",
-        "guys: order a new. Card",
-        "guys, a new card",
-        "bill",
-        "bill",
-    ]
+    texts = ["Order a new card", "Help: order a new. Card", "Help, a new card", "bill", "bill"]
     assert keywords_of(texts, [0, 0, 0, 1, 1])[0] == ["new card", "order"]
+
+
+def test_an_account_is_a_topic_in_spanish_too():
+    texts = ["la cuenta no se abre", "es mi cuenta de hoy", "el envío no es de hoy", "y mi envío"]
+    assert [found[0] for found in keywords_of(texts * 2, [0, 0, 1, 1] * 2)] == ["cuenta", "envío"]

@@ -68,6 +68,10 @@ def test_rows_that_are_dropped_do_not_count_against_a_limit():
     assert run(rows, k=2, max_size=2, missing="drop").result.sizes == [2, 2]
     with pytest.raises(InvalidData, match="there are 4 rows"):
         run([*rows, [None]], k=2, min_size=3, missing="drop")
+    with pytest.raises(InvalidOption, match=r"2 × 1 = 2, but there are 4 rows.*the least"):
+        run(rows, k=2, max_size=1, missing="drop")
+    with pytest.raises(InvalidOption, match=r"2 × 3 = 6, but there are 5 rows.*the most"):
+        run(rows, k=2, min_size=3, missing="drop")
 
 
 def test_stability_is_that_of_refits_within_the_limits():

@@ -19,7 +19,7 @@ def ignore(fraction):
 
 
 def fit(texts):
-    return fit_words(plain_text(pl.Series(texts)), np.arange(len(texts)), ignore)
+    return fit_words(plain_text(pl.Series(texts)).fill_null(""), np.arange(len(texts)), ignore)
 
 
 def labels_of(texts, k=3):
@@ -55,8 +55,11 @@ def test_markup_emoji_and_a_very_long_cell_do_no_harm():
         ("[url=x]see[/url] www.example.com/a ann@example.com", "see"),
         ("if a < 3 and b > 4 & c", "if a < 3 and b > 4 & c"),
         ("x" * 10**6, "x" * MAX_CHARACTERS),
+        ("<p>one<BR/>two</p>", "one\ntwo"),
+        ("<p>&nbsp;</p>", None),
+        ("https://example.com", ""),
     ],
-    ids=range(4),
+    ids=range(7),
 )
 def test_plain_text(text, plain):
     assert plain_text(pl.Series([text, None])).to_list() == [plain, None]
@@ -78,7 +81,7 @@ def test_a_vector_has_length_1_or_0_and_is_the_same_in_any_batch(texts):
     assert (np.isclose(lengths, 1) | (lengths == 0)).all()
     stored = WordVectors.model_validate_json(fitted.model_dump_json())
     for text, vector in zip(texts, vectors, strict=True):
-        assert (stored.embed(plain_text(pl.Series([text])), ignore) == vector).all()
+        assert (stored.embed(plain_text(pl.Series([text])).fill_null(""), ignore) == vector).all()
 
 
 def test_blocks_and_a_sample_give_every_text_its_vector(monkeypatch):
