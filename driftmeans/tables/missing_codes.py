@@ -13,7 +13,7 @@ from driftmeans.tables.schema import Column
 Floats = NDArray[np.floating[Any]]
 
 _NINES = re.compile(r"-?9{2,}(\.(9+|25))?")
-_ROUND = re.compile(r"-([1-9]0{2,}|777|888|([1-8])\2{3,}|3276[78])")
+_ROUND = re.compile(r"-([1-9]0{2,}|127|777|888|([1-8])\2{3,}|3276[78])")
 _SMALL = re.compile(r"-[19]")  # Common codes, but as common as measurements.
 # Surveys code "refused", "don't know" and "not asked" with numbers just outside the answers.
 _LONG_CODES = (777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99998, 99999)

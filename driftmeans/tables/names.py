@@ -72,13 +72,13 @@ _COUNTER = re.compile(
 )
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|level_0|rownames|\.\.\.1")
 _TIME = re.compile(
-    r"(?!.* to date)(.* )?(date|datetime|timestamp|epoch|dob|birthday)( .*)?|.* (at|on)|dt .*"
-    r"|(.* )?(born|created|hired|joined|modified|registered|updated)"
+    r"(?!.* to date)(.* )?(date|datetime|timestamp|epoch|dob|birthday|yyyymmdd)( .*)?"
+    r"|.* (at|on)|dt .*|(.* )?(born|created|hired|joined|modified|registered|updated)"
     r"|.*(datum|日期|日付|날짜)|(fecha|дата)( .*)?"
 )
 _AMOUNT = re.compile(
     r"\b(prices?|costs?|fees?|amount|amt|balance|profit|sales|revenue|quantity|qty|units|stock|delay"
-    r"|diff|difference|change|growth|return|margin|nps|temp|temperature|preis|betrag|menge|prix"
+    r"|diff|difference|change|growth|return|margin|nps|preis|betrag|menge|prix"
     r"|montant|precio|importe|cantidad|preco|saldo)\b|价格|金额|金額|数量"
 )
 _VERSION = re.compile(r"(.* )?(version|ver|release|build|firmware|versione|versao|версия)|.*版本")

@@ -35,8 +35,9 @@ _AFFIX = re.compile(
 )
 # The ends of a rating scale often carry words: "5 - Very happy", "Never (1)", "I love it!+5".
 _SCALE_POINT = re.compile(
-    rf"[-+]?{_NUMBER} ?[-–=:(] ?[^\W\d_][^\d]+"
-    rf"|[^\d]{{3,}}(?:[!=:] ?| \()[-+]?{_NUMBER}\)?"
+    rf"[-+]?{_NUMBER} ?[-–=:(（] ?[^\W\d_][^\d]+"
+    rf"|[^\d]{{3,}}(?:[!=:\n] ?| \()[-+]?{_NUMBER}\)?"
+    rf"|(?i:strongly|very|extremely|not at all) [^\d]+ {_NUMBER}"
 )
 _FLAG_LETTERS = " [ds]|[bep]{0,2}[epr]|E"  # Flags that were taken for units, or lack their space.
 _FEET_AND_INCHES = r"""^([0-9])(?:['’′]| ?ft) ?([0-9]{1,2})(?:["”″]|''| ?in)?$"""
@@ -48,6 +49,7 @@ _RESPELLINGS = {
     r"^(-?[0-9]*\.[0-9]+)[dD]([-+][0-9]+)$": "${1}e${2}",  # As Fortran writes it.
     r"^([-−]?[0-9][0-9.,]*%?)(?:(?: ?\[(?:note )?[0-9]{1,3}\])+| [0-9]\))$": "${1}*",  # A footnote.
     r"^([0-9]+)\+( [a-z]+)$": "${1}${2}+",
+    r"^([0-9]+) (?:or more|or older|and over)$": "${1}+",
     r"^([0-9][0-9.,]*) ?(?i:sq\.? ?(ft|m))\.?$": "${1} sq${2}",
 }
 RESPELLED = "|".join(_RESPELLINGS)

@@ -65,10 +65,7 @@ def _known_header(grid: Grid, reading: Reading) -> _Top | None:
 def _guess_top(grid: Grid, reading: Reading) -> _Top:
     """A header is words above columns of numbers, or else numbers that can only be names."""
     if not grid.numeric:
-        # A saved index has no name, which leaves the header of two columns half blank.
-        top = grid.full[0]
-        is_half_named = top > 0 and grid.shapes[top - 1].rstrip() == BLANK + WORD
-        return _Top(top - (is_half_named and grid.width == 2), reading.trained.header)
+        return _top_of_text(grid, reading)
     headers, starts = _candidate_rows(grid)
     if headers:
         return _Top(_best_header(grid, headers), True)
@@ -82,6 +79,32 @@ def _guess_top(grid: Grid, reading: Reading) -> _Top:
         if _names_some_columns(grid, row):
             return _Top(row, True)
     return _Top(first, False)
+
+
+def _top_of_text(grid: Grid, reading: Reading) -> _Top:
+    """Where no column holds plain numbers, the first row is a header unless it is like the rest."""
+    top = grid.full[0]
+    # A saved index has no name, which leaves the header of two columns half blank.
+    if top and grid.width == 2 and grid.shapes[top - 1].rstrip() == BLANK + WORD:
+        return _Top(top - 1, True)
+    if reading.training_layout:
+        return _Top(top, reading.trained.header)
+    return _Top(top, not _is_like_the_rest(grid.rows[top], grid.rows[top + 1 :]))
+
+
+def _is_like_the_rest(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether most of a row's cells recur as categories, or one has the form of those below it."""
+    others = [row for row in below if row != cells and len(row) == len(cells)]
+    columns = [(cell, set(rest) - {""}) for cell, *rest in zip(cells, *others, strict=True)]
+    recurring = sum(cell in rest and len(rest) > 1 for cell, rest in columns)
+    return 2 * recurring > len(cells) > 1 or any(
+        cell[:1].isdecimal() and {_form(cell)} == set(map(_form, rest)) for cell, rest in columns
+    )
+
+
+def _form(cell: str) -> str:
+    """The same for 71 kg and 8 kg, or for any two dates."""
+    return re.sub("[0-9.]+", "0", cell)
 
 
 def _candidate_rows(grid: Grid) -> tuple[list[int], list[int]]:

@@ -187,7 +187,8 @@ def _names_the_index(grid: Grid, found: int, row: int) -> bool:
         return False
     corner, *names = grid.rows[found]
     if row > found + 1:
-        return not corner or set(grid.kinds_above_numbers(row - 1)) == {WORD}
+        above = set(grid.kinds_above_numbers(row - 1))
+        return above == {WORD} or (not corner and bool(above & {WORD, NUMBER}))
     repeats = len(set(filter(None, names))) < len(list(filter(None, names)))
     return (repeats and not corner) or bool(years_in(names) and _TIME_CORNER.fullmatch(corner))
 

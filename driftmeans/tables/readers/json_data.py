@@ -50,7 +50,7 @@ def table_from_json(data: Any, reading: Reading) -> Table:
 
 def _starts_with_names(rows: list[Any]) -> bool:
     """Whether the first list is a header, as from Google Sheets: words alone, above some number."""
-    if len(rows) < 2 or kinds_of(rows[:2]) != {list} or len(rows[0]) != len(rows[1]):
+    if list(map(type, rows[:2])) != [list, list] or len(rows[0]) != len(rows[1]):
         return False
     all_words = all(isinstance(name, str) and name[:1].isalpha() for name in rows[0])
     numbers = [name for name, cell in zip(*rows[:2], strict=True) if looks_numeric(str(cell))]

@@ -21,7 +21,7 @@ _OPTIONS -= {"name", "tags", "source", "model", "text", "features"}
 def rows_in(data: Object, reading: Reading) -> Any:
     """An object holds a list of rows under some key, or it holds columns, or it is one row."""
     kinds, known = set(map(type, data.values())), set(reading.trained.sent_names)
-    if "columns" in data and _holds_rows(data.get("data")):
+    if is_split(data):
         return _from_split(data["columns"], data["data"])
     if not kinds <= {list, LongList} and kinds != {dict}:
         if 2 * len(known & data.keys()) > min(len(known), len(data)):
@@ -34,6 +34,11 @@ def rows_in(data: Object, reading: Reading) -> Any:
     if kinds == {dict}:
         return _from_keyed(data, reading)
     return _from_columns(data) if kinds == {list} else [data]
+
+
+def is_split(data: Object) -> bool:
+    """Whether pandas wrote it with orient="split": the names once, and each row as a list."""
+    return data.keys() - {"index"} == {"columns", "data"} and _holds_rows(data["data"])
 
 
 def _holds_rows(values: Any) -> bool:
@@ -67,8 +72,6 @@ def _only_list_of_rows(data: Object, reading: Reading) -> Any:
 
 
 def _from_split(names: Any, rows: list[Any] | LongList) -> LongList:
-    """What pandas writes with orient="split": the names once, and each row as a list."""
-
     def named(row: Any) -> Object:
         if not (type(names) is type(row) is list and len(names) == len(row)):
             raise InvalidData("Each row of `data` must be a list as long as `columns`.")

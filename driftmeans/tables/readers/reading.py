@@ -16,6 +16,7 @@ from driftmeans.tables.readers.delimited import read_delimited
 from driftmeans.tables.readers.excel import read_excel
 from driftmeans.tables.readers.formats import START_BYTES, Format, detect_format
 from driftmeans.tables.readers.json_data import table_from_json
+from driftmeans.tables.readers.json_objects import is_split
 from driftmeans.tables.readers.json_text import LongList, check_json_size, parse_rows
 from driftmeans.tables.readers.npy import read_npy
 from driftmeans.tables.schema import Layout
@@ -63,7 +64,8 @@ def _is_request(document: dict[str, Any], is_file: bool) -> bool:
     """
     others = document.keys() - Options.model_fields.keys() - Arrays.model_fields.keys()
     if document.keys() & {"data", "dataset_id"}:
-        return not (is_file and others - {"data", "dataset_id", "wait", "dry_run", "top"})
+        is_reply = is_file and others - {"data", "dataset_id", "wait", "dry_run", "top"}
+        return not (is_reply or is_split(document))
     source = document.get("source")
     first = source[0] if isinstance(source, list) and source else source
     if not (isinstance(first, str) and _LOCATION.match(first)):

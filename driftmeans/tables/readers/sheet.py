@@ -79,13 +79,18 @@ def blank_rows(columns: list[pl.Series]) -> Mask:
 
 def _without_blank_rows(header: list[str] | None, body: Body, reading: Reading) -> Body:
     blank = blank_rows(body.columns[: _named_columns(header)])
-    if len(header or ()) == 1 and not reading.by_version_1 and _is_prose(body.columns[0], blank):
+    if len(header or ()) == 1 and _holds_answers(body.columns[0], blank, reading):
         # Here a blank row is a blank answer. It stays, so that labels line up with the file's rows.
         blank[: np.flatnonzero(~blank)[-1]] = False
     return body.only(~blank)
 
 
-def _is_prose(cells: pl.Series, blank: Mask) -> bool:
+def _holds_answers(cells: pl.Series, blank: Mask, reading: Reading) -> bool:
+    """Whether a lone column is free text. New rows for a model of text may be a word each."""
+    if reading.by_version_1 or blank.all():
+        return False
+    if reading.trained.text == reading.trained.names != []:
+        return True
     some = cells.filter(~blank).gather_every(len(cells) // 200 + 1).cast(pl.String)
     return 2 * sum(map(is_sentence, some)) > len(some)
 
@@ -99,13 +104,16 @@ def _repeated_headers(header: list[str], body: Body) -> Mask:
     """The headers of files that were joined end to end, or of each page of a report."""
     named = [(name, cells) for name, cells in zip(header, body.columns, strict=False) if name]
     same = np.full(len(body.lines), bool(named) and all(c.dtype == pl.String for _, c in named))
+    fewest = len(same)
     for name, cells in named:
         if not same.any():
             break
         # Under group titles, `Sales 2023` is repeated as 2023.
         endings = [name[space.end() :] for space in re.finditer("^| ", name)]
-        same &= cells.is_in(endings).fill_null(False).to_numpy()
-    return same
+        matches = cells.is_in(endings).fill_null(False).to_numpy()
+        same, fewest = same & matches, min(fewest, int(matches.sum()))
+    # If every name is also a value in other rows, these rows are data too.
+    return same & (same.sum() == fewest)
 
 
 def _leave_out(rows: Mask, body: Body, code: str, what: str, reading: Reading) -> Body:

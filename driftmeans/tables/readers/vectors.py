@@ -62,7 +62,7 @@ def _parse_lists(name: str, cells: pl.Series, reading: Reading) -> Cells:
     if numbers.has_nulls() or entries.list.len().n_unique() > 1:
         _note_unread(name, text, reading, all_numbers=not numbers.has_nulls())
         return cells
-    if len(numbers) == len(entries):  # R names the rows of a matrix [1,], [2,] and so on.
+    if len(numbers) <= len(entries):  # R names the rows of a matrix [1,], [2,] and so on.
         return cells
     return with_gaps(numbers.to_numpy().reshape(len(entries), -1), text.is_not_null().to_numpy())
 

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import json
 import os
 import random
 import zipfile
@@ -40,6 +41,20 @@ PIECES = [
     *("a", "b", "id", "NA", "inf", "nan", "null", "true", "Total", "2024", "2024-01-02", "sep="),
     *("€1.5M", "5 kg", "3 g", "7 p", "2:10:00", "1h 5m", "[1, 2]", "1,3,4", "５", "Source: x"),
     *("01/02/24", "13/13/2024", "3 May 2024", "North Total", "Response", "How was it?", "2023"),
+    *(
+        "$-",
+        "▲5",
+        "5 DR",
+        "9[1]",
+        "(1)",
+        "NULL",
+        "Unit",
+        "TIME",
+        "c",
+        "0.1 0.2 0.3",
+        "+---+",
+        "\x1a",
+    ),
 ]
 OPTIONS = {
     "header": [True, False],
@@ -124,3 +139,36 @@ def test_random_cells_in_one_column():
         cells = [*chance.choices(pool, k=5), chance.choice(PIECES)]
         frame = pl.DataFrame({"c": cells[::-1], "a": [1.5, 2, 3, 4, 5, 15.5], "d": cells})
         exercise(chance.choice([frame.write_csv, frame.write_json])().encode(), chance)
+
+
+def test_random_sheets_with_ragged_tops_and_ends():
+    for chance in map(random.Random, SEEDS):
+        pool = [
+            "",
+            "",
+            "a",
+            "b c",
+            "1",
+            "2",
+            "3",
+            "2022",
+            "2023",
+            "Total",
+            *chance.sample(PIECES, 2),
+        ]
+        odd = [",".join(chance.choices(pool, k=chance.randint(0, 4))) for _ in range(6)]
+        body = [f"r{row},{row * 10},{row % 3},7.5" for row in range(chance.randint(0, 7))]
+        exercise("\n".join([*odd[: chance.randint(0, 4)], *body, *odd[4:]]), chance)
+
+
+def json_value(chance, depth):
+    if not depth or chance.random() < 0.15:
+        return chance.choice([None, 1, 2.5, "a", "7", True])
+    values = [json_value(chance, depth - 1) for _ in range(chance.randint(0, 3))]
+    keys = chance.sample(["a", "b", "0", "1", "data", "columns", "a.b"], len(values))
+    return chance.choice([values, dict(zip(keys, values, strict=True))])
+
+
+def test_random_json():
+    for chance in map(random.Random, SEEDS):
+        exercise(json.dumps(json_value(chance, chance.randint(2, 4))), chance)

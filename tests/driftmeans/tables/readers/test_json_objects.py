@@ -43,5 +43,9 @@ def test_several_lists_of_rows_are_named():
         read({"shops": ROWS, "staff": ROWS[:2]})
 
 
+def test_empty_objects_are_text_and_no_empty_vectors():
+    assert columns([{"a": 1, "b": "{}"}]) == {"a": [1], "b": ["{}"]}
+
+
 def test_a_key_with_a_dot_does_not_hide_a_nested_field():
     assert columns([{"s.x": 1, "s": {"x": 2}}]) == {"s.x": [1], "s.x_2": [2]}

@@ -46,3 +46,8 @@ def test_a_json_list_of_texts():
 def test_a_control_character_parts_no_fields():
     texts = [*TEXTS, "one \x1f two \x1f three"]
     assert read("\n".join(["body", *texts])).cells("body").to_list() == texts
+
+
+def test_a_blank_line_among_short_new_texts_stays_a_row():
+    layout = read("text\nI have lost my card\nWhere is my money now\n").layout
+    assert read("text\nlost card\n\nok\n", training_layout=layout).rows == 3
