@@ -99,6 +99,14 @@ def _trained_mark(reading: Reading) -> Mark | None:
     return reading.trained.decimal if saved_alike else None
 
 
+def _customary_mark(cell: str, semicolons: bool) -> Mark | None:
+    """What a cell's currency says, or else its point in a file that is not parted by semicolons."""
+    if re.search(_NO_CENTS, cell):
+        return "," if "." in cell else "."
+    is_english = re.search("(?<!R)[$].*,|£", cell) or ("." in cell and not semicolons)
+    return "." if is_english else None
+
+
 def _settle(
     name: str, cells: pl.Series, both: BothWays, shown: set[Mark], reading: Reading
 ) -> Mark:
@@ -111,10 +119,8 @@ def _settle(
     if len(shown) == 1 and not doubtful:
         return min(shown)
     semicolons = reading.delimiter == ";"
-    if "." in cell.value and re.search(_NO_CENTS, cell.value):
-        return ","
-    if re.search("(?<!R)[$£].*,|£", cell.value) or ("." in cell.value and not semicolons):
-        return "."
+    if mark := _customary_mark(cell.value, semicolons):
+        return mark
     if reading.delimiter in (",", None) or (some_bare and not semicolons):
         reading.note(
             "thousands-separator",

@@ -64,6 +64,9 @@ class Grid:
         columns = enumerate(zip(*self._lower, strict=True))
         return [at for at, kinds in columns if kinds.count(NUMBER) >= max(1, kinds.count(WORD))]
 
+    def cells_from(self, row: int) -> set[str]:
+        return set().union(*self.rows[row:])
+
     def aligned_shape(self, row: int) -> str:
         """R writes no name above its row names, so its header belongs one place to the right."""
         kinds = self.shapes[row]

@@ -1,16 +1,13 @@
 """Find where the table starts on a sheet: below any titles, and with a header or without."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
-from statistics import median
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from driftmeans.errors import UnreadableFile
 from driftmeans.tables.readers.context import Reading
-from driftmeans.tables.readers.grid import BLANK, NUMBER, WORD, Grid, filled, years_in
+from driftmeans.tables.readers.grid import BLANK, NUMBER, WORD, Grid, filled
 from driftmeans.tables.readers.header_rows import column_names, header_rows
-from driftmeans.tables.readers.numerals import looks_numeric
+from driftmeans.tables.readers.numeric_names import numbers_are_names
 
 HEAD_ROWS = 1000  # The header is looked for in this many rows.
 
@@ -41,8 +38,12 @@ def find_start(head: Sequence[Sequence[str]], reading: Reading) -> Start:
 
 
 def _note_titles(grid: Grid, top: int, reading: Reading) -> None:
-    if titles := sum(map(any, grid.rows[:top])):
-        reading.note("title-rows", f"{titles} row(s) above the table were read as titles.")
+    if titles := list(filter(any, grid.rows[:top])):
+        last = " ".join(filter(None, titles[-1]))[:80]
+        reading.note(
+            "title-rows",
+            f"{len(titles)} row(s) were read as titles above the table, down to {last!r}.",
+        )
 
 
 def _note_no_header(reading: Reading) -> None:
@@ -70,15 +71,15 @@ def _guess_top(grid: Grid, reading: Reading) -> _Top:
     if headers:
         return _Top(_best_header(grid, headers), True)
     first = min(starts or grid.full)
-    if not reading.trained.header or reading.by_version_1:
-        return _Top(first, False)
-    for row in starts:
-        if _numbers_are_names(grid, row, reading):
-            return _Top(row, True)
-    for row in range(max(0, first - 1), first + 1) if reading.options.header is not False else ():
-        if _names_some_columns(grid, row):
-            return _Top(row, True)
-    return _Top(first, False)
+    may_have_names = reading.trained.header and not reading.by_version_1
+    header = next(_unusual_headers(grid, starts, first, reading), None) if may_have_names else None
+    return _Top(first, False) if header is None else _Top(header, True)
+
+
+def _unusual_headers(grid: Grid, starts: list[int], first: int, reading: Reading) -> Iterator[int]:
+    yield from (row for row in starts if numbers_are_names(grid, row, reading))
+    if reading.options.header is not False:
+        yield from (row for row in (max(0, first - 1), first) if _names_some_columns(grid, row))
 
 
 def _top_of_text(grid: Grid, reading: Reading) -> _Top:
@@ -154,69 +155,3 @@ def _best_header(grid: Grid, headers: list[int]) -> int:
         )
 
     return max(headers, key=merit)
-
-
-def _numbers_are_names(grid: Grid, row: int, reading: Reading) -> bool:
-    cells, below = grid.rows[row], list(filter(any, grid.rows[row + 1 :]))
-    if not below:
-        return False
-    if grid.holds_years(row):
-        return _years_are_names(cells, below, reading)
-    return (
-        _is_an_axis(cells, below) or grid.numbers_items(row) or _positions_are_names(cells, below)
-    )
-
-
-def _is_an_axis(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row's numbers rise as wavelengths or hours do, and as those below it do not."""
-    if len(below) < 2:
-        return False
-    if _rises(cells):
-        return not any(map(_rises, below))
-    corner, *steps = cells
-    if not corner:  # As in a cross table.
-        return _rises(steps, fewest=3) and all(row[0] for row in below)
-    # A few equal steps could be data, so they need a label in front and other values below them.
-    recur = set(steps) & set().union(*below)
-    is_labelled = len(steps) >= 4 and not looks_numeric(corner) and 2 * len(recur) < len(steps)
-    is_regular = all(map(str.isdecimal, steps)) and _counts(cells) and not any(map(_counts, below))
-    return is_regular and (is_labelled or len(steps) >= 7)
-
-
-def _years_are_names(cells: list[str], below: list[list[str]], reading: Reading) -> bool:
-    """Years are names, unless they would pass for values of the columns below them."""
-    years = years_in(cells)
-    if len(years) == 1:  # As in: id,2023
-        return all(cells) and sum(map(looks_numeric, below[0])) > 1
-    values = [cell for row in below for cell in row[-len(years) :] if cell]
-    if not (all(map(str.isdecimal, values)) and 1000 <= median(map(float, values or "0")) <= 4000):
-        return True
-    if len(years) == len(cells) < 4 and reading.options.header is None:
-        raise UnreadableFile(
-            f"The first row, {', '.join(cells)}, may be years that name the columns, or values "
-            "like those below it. Send header=true or header=false."
-        )
-    return max(years) - min(years) <= 10 * (len(years) - 1)
-
-
-def _positions_are_names(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row is the 0, 1, 2 that pandas writes for columns that have no names."""
-    numbers = list(filter(looks_numeric, cells))
-    if not numbers or numbers != list(map(str, range(len(numbers)))):
-        return False
-    above_index = (cells[0], below[0][0]) == ("", "0")
-    above_fractions = len(below) >= 10 and not any(map(str.isdecimal, below[0]))
-    return above_index or above_fractions or (len(numbers) >= 4 and not any(map(_counts, below)))
-
-
-def _rises(cells: list[str], fewest: int = 10) -> bool:
-    """Whether a row has more numbers in rising order than chance would give."""
-    values = list(map(float, filter(re.compile(r"[0-9]+(\.[0-9]+)?").fullmatch, cells)))
-    return len(values) >= fewest and values == sorted(set(values))
-
-
-def _counts(cells: list[str]) -> bool:
-    """Whether a row's whole numbers rise in equal steps."""
-    values = map(float, filter(str.isdecimal, cells))
-    steps = {after - before for before, after in pairwise(values)}
-    return len(steps) == 1 and min(steps) > 0

@@ -83,26 +83,28 @@ def _numbers_the_columns(grid: Grid, row: int) -> bool:
 
 
 def _numbers_are_labels(grid: Grid, row: int) -> bool:
-    years = years_in(grid.rows[row]) * grid.holds_years(row)
+    if not grid.holds_years(row):
+        return grid.numbers_items(row) or _PLACEHOLDERS[1] in grid.rows[row]
+    years = years_in(grid.rows[row])
     # Two years that lie far apart, after a name, are more likely the first row of data.
-    are_values = len(years) == 2 and abs(years[0] - years[1]) > 10 and bool(grid.rows[row][0])
-    has_items = grid.numbers_items(row) or _PLACEHOLDERS[1] in grid.rows[row]
-    return has_items or (bool(years) and not are_values)
+    return len(years) != 2 or abs(years[0] - years[1]) <= 10 or not grid.rows[row][0]
 
 
 def _extends(grid: Grid, found: int, row: int) -> bool:
     """Whether a row below the header, which holds no data, shows that it is part of the header."""
+    by_itself = (
+        _gives_units,
+        _gives_types,
+        _numbers_the_columns,
+        _is_from_a_survey,
+        _describes_numbers,
+        _lacks_a_label,
+    )
+    beside_the_names = (_restates_names, _names_items, _names_the_index)
     return (
-        _gives_units(grid, row)
-        or _numbers_the_columns(grid, row)
-        or _is_from_a_survey(grid, row)
-        or _restates_names(grid, found, row)
-        or _gives_types(grid, row)
-        or _describes_numbers(grid, row)
-        or _lacks_a_label(grid, row)
-        or _is_a_rule(grid.rows[row])
-        or _names_items(grid, found, row)
-        or _names_the_index(grid, found, row)
+        _is_a_rule(grid.rows[row])
+        or any(sign(grid, row) for sign in by_itself)
+        or any(sign(grid, found, row) for sign in beside_the_names)
     )
 
 
@@ -129,26 +131,23 @@ def _holds_units(cells: Row) -> bool:
 def _is_from_a_survey(grid: Grid, row: int) -> bool:
     """Questions are no sign of that in a table of questions."""
     cells = list(filter(None, grid.rows[row]))
-    questions = sum(bool(_QUESTION.fullmatch(cell)) for cell in cells)
-    questions *= not any(map(_QUESTION.fullmatch, grid.rows[-1]))
+    questions = len(list(filter(_QUESTION.fullmatch, cells)))
+    asks = 2 * questions > max(2, len(cells)) and not any(map(_QUESTION.fullmatch, grid.rows[-1]))
     has_placeholder = "Open-Ended Response" in cells or cells.count("Response") > 1
     imported = "".join(cells[:1]).startswith('{"ImportId"')
-    return has_placeholder or imported or 2 * questions > max(2, len(cells))
+    return has_placeholder or imported or asks
 
 
 def _restates_names(grid: Grid, found: int, row: int) -> bool:
     """Whether a row spells out a name that no later row does, as Response ID under ResponseId."""
-    later = set().union(*grid.rows[row + 1 :])
+    spaced = {cell for cell in grid.rows[row] if " " in cell} - grid.cells_from(row + 1)
     pairs = zip(grid.rows[found], grid.rows[row], strict=False)
-    return any(
-        words(a) == words(b) for a, b in pairs if " " in b and " " not in a and b not in later
-    )
+    return any(words(name) == words(cell) for name, cell in pairs if cell in spaced - {name})
 
 
 def _gives_types(grid: Grid, row: int) -> bool:
     cells = list(filter(None, grid.rows[row]))
-    later = set().union(*grid.rows[row + 1 :])
-    is_new = bool(grid.numeric and cells) and later.isdisjoint(cells)
+    is_new = bool(grid.numeric and cells) and grid.cells_from(row + 1).isdisjoint(cells)
     return is_new and all(map(_TYPE_CODE.fullmatch, cells))
 
 
@@ -160,7 +159,7 @@ def _describes_numbers(grid: Grid, row: int) -> bool:
     """Whether the columns of numbers have words here that cannot be stray values."""
     cells = _words_above_numbers(grid, row)
     texts = set(filterfalse(_LIKE_A_VALUE.fullmatch, cells))
-    later = set().union(*grid.rows[row + _MOST_ROWS :])
+    later = grid.cells_from(row + _MOST_ROWS)
     differ = len(texts - later) > 1 or any(map(_QUESTION.fullmatch, texts))
     known = bool(texts) and (all(map(_METADATA.fullmatch, texts)) or _holds_units(cells))
     return 2 * len(cells) > len(grid.numeric) and (differ or known)

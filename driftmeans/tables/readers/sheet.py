@@ -113,7 +113,7 @@ def _repeated_headers(header: list[str], body: Body) -> Mask:
         matches = cells.is_in(endings).fill_null(False).to_numpy()
         same, fewest = same & matches, min(fewest, int(matches.sum()))
     # If every name is also a value in other rows, these rows are data too.
-    return same & (same.sum() == fewest)
+    return same if same.sum() == fewest else np.zeros_like(same)
 
 
 def _leave_out(rows: Mask, body: Body, code: str, what: str, reading: Reading) -> Body:

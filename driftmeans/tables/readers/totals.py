@@ -78,9 +78,9 @@ def _all_totals(table: Table, labels: list[pl.Series], plain: Mask, statistics: 
 def _last_totals(table: Table) -> Mask:
     """What format 1 left out: last rows that total all above them, and the words below those."""
     labelled = _labelled_ends(_label_columns(table, table.names[:2]), table.rows, _VERSION_1_TOTAL)
-    first = table.rows
+    first, numbers = table.rows, np.asarray(table.numbers, np.float64)
     for row in range(table.rows - 1, 0, -1):
-        values, above = table.numbers[[row]], table.numbers[:row]
+        values, above = numbers[[row]], numbers[:row]
         if labelled[row] and _agree(values, *_sum_and_mean(above), tolerance=0.01)[0]:
             first = row
         elif not np.isnan(values).all():

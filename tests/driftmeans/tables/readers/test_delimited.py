@@ -147,7 +147,7 @@ def test_options_override_what_would_be_inferred():
     assert columns("вес\n1\n".encode("cp1251"), encoding="cp1251") == {"вес": [1]}
     assert columns("a\n1\n-9.0\nlost\n", na_values=["-9", "lost"]) == {"a": [1, None, None]}
     with pytest.raises(InvalidData, match="'NA', which is not a number"):
-        prepared("a\n1\n2\nNA\n", na_values=["lost"])
+        prepared("a\n1.5\n2\nNA\n", na_values=["lost"])
 
 
 @pytest.mark.parametrize(

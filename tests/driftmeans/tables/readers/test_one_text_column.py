@@ -6,6 +6,7 @@ import pytest
 from driftmeans.limits import Limits
 from driftmeans.options import ReaderOptions
 from driftmeans.tables.readers import read_data, read_table
+from tests import uploads
 
 TEXTS = [
     "my parcel is 3 days late",
@@ -49,5 +50,5 @@ def test_a_control_character_parts_no_fields():
 
 
 def test_a_blank_line_among_short_new_texts_stays_a_row():
-    layout = read("text\nI have lost my card\nWhere is my money now\n").layout
-    assert read("text\nlost card\n\nok\n", training_layout=layout).rows == 3
+    layout = uploads.read("text\nI have lost my card\nWhere is my money now\n").layout
+    assert uploads.read("text\nlost card\n\nok\n", training_layout=layout).rows == 3
