@@ -6,6 +6,7 @@ Otherwise one mistyped amount would take a cluster for itself, and a real segmen
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmeans.errors import Notice
 from driftmeans.features.encoders import Date, Number, Place
@@ -31,7 +32,7 @@ def without_strays(
             totals += far.sum(axis=0)
             rows, columns = np.nonzero(far & (totals < fewest_in_group(count)))
             found.append((rows + block.start, columns))
-    has_strays = (totals > 0) & (totals < fewest_in_group(count))
+    has_strays = _have_strays(source, totals, count)
     if not has_strays.any():
         return weights, []
     strays = np.unique(np.concatenate([rows[has_strays[columns]] for rows, columns in found]))
@@ -54,7 +55,7 @@ def stray_parts(sample: Source, copies: Values) -> list[int]:
     for block in sample.blocks(len(totals)):
         totals += np.einsum("i,ij", copies[block], sample.unfamiliar(block))
     count = round(copies.sum())
-    found = np.flatnonzero(_measured(sample) & (totals > 0) & (totals < fewest_in_group(count)))
+    found = np.flatnonzero(_measured(sample) & _have_strays(sample, totals, count))
     return found.tolist() if totals[found].sum() <= count / 50 else []
 
 
@@ -64,6 +65,18 @@ def strays_notice(names: list[str]) -> list[Notice]:
         "label, but did not move the clusters."
     )
     return [Notice(code="strays-not-fitted", message=message)] if names else []
+
+
+def _have_strays(source: Source, far_rows: NDArray[np.number], count: int) -> Flags:
+    """By part, whether its rows outside the earlier range are too few to be a group."""
+    parts, few = source.parts, (far_rows > 0) & (far_rows < fewest_in_group(count))
+    for j in np.flatnonzero(few).tolist():
+        # A model of format 1 has only an estimate of its range, which may miss its own far rows.
+        # But none of n standardised values lies beyond √n.
+        if isinstance(part := parts[j], Number) and part.scale == "linear":
+            values = Number.read_run([part], source.table, source.table.layout).take(slice(None))
+            few[j] = np.nanmax(np.abs(values - part.offset)) > np.sqrt(count) * part.divisor
+    return np.asarray(few)
 
 
 def _measured(source: Source) -> Flags:
