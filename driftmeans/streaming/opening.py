@@ -64,6 +64,7 @@ def open_source(
     layout: Layout | None = None,
 ) -> OpenSource:
     """Read the first rows. The right to each file is checked anew, since it may be withdrawn."""
+    memory.choose_allocator()
     files = [File(file, access.prefix_of_target(file.target).connection) for file in listing.files]
     options = options.model_copy(update=listing.reading.model_dump())
     reader = Reader(options, memory.limits(limits), memory.batch_bytes, layout=layout)

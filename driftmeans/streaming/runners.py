@@ -14,9 +14,8 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
-import pyarrow as pa
-
 from driftmeans.kernels.control import Control
+from driftmeans.streaming.memory import release_unused
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -76,14 +75,14 @@ class Threads(Runner):
     def _start(self, tasks: int, check: Callable[[], None]) -> Iterator[Submit]:
         # With fewer tasks than threads, the kernels of each take up the rest.
         control = Control(cancel=threading.Event(), threads=max(1, self._count // max(tasks, 1)))
+        release_unused()
         pool = ThreadPoolExecutor(self._count, "pass")
         try:
             yield lambda task, item: pool.submit(task, item, control)
         finally:
             control.cancel.set()
             pool.shutdown(cancel_futures=True)
-            # Arrow keeps what it has freed, which the next step could not use.
-            pa.default_memory_pool().release_unused()
+            release_unused()
 
     def _threads(self) -> int:
         return self._count
