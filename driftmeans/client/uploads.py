@@ -35,9 +35,10 @@ def request_body(data: Any, options: Mapping[str, Any]) -> Iterator[Json]:
     options = {name: value for name, value in options.items() if value is not None}
     if _is_source(data):
         data, options = None, options | {"source": data}
-    if data is None or isinstance(data, Dataset | list | tuple | Mapping):
+    names_source = data is None and "source" in options
+    if names_source or isinstance(data, Dataset | list | tuple | Mapping):
         rows = {"dataset_id": data.id} if isinstance(data, Dataset) else {"data": data}
-        rows = {} if data is None else rows
+        rows = {} if names_source else rows
         headers = {"Content-Type": "application/json"}
         yield {"content": _as_json(options | rows), "headers": headers}
         return
