@@ -1,9 +1,15 @@
 import shutil
+import signal
 
 import pytest
 
 from benchmarks.harness import Service
 from benchmarks.servers import CannotMount, S3Server, small_disk
+
+
+def pytest_configure():
+    # A run that a shell started in the background would ignore the Ctrl-C that some tests send.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
