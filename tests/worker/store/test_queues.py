@@ -28,6 +28,12 @@ def statuses(service, paths):
     return [service.client.get(path).json()["status"] for path in paths]
 
 
+def large_worker_is_idle(service):
+    with service.redis() as redis:
+        workers = redis.smembers("rq:workers:driftmeans-large")
+        return [redis.hget(worker, "state") for worker in workers] == [b"idle"]
+
+
 def test_a_job_of_a_second_does_not_wait_behind_long_ones(service):
     paths = [start(service, long_job()), submit(service, long_job())]
     request = {"content": npy(blobs(30_000, 10, 5)), "params": {"k_max": 8}}
@@ -37,6 +43,8 @@ def test_a_job_of_a_second_does_not_wait_behind_long_ones(service):
 
 def test_a_job_that_ends_far_sooner_than_estimated_does_not_wait_either(service):
     request = {"content": npy(blobs(200_000, 16, 5)), "params": {"k": 5, "effort": "thorough"}}
+    # While the large queue's worker is still starting or busy, the job would be tried as medium.
+    eventually(lambda: large_worker_is_idle(service))
     before = service.metrics()["job_run_seconds_count", "large"]
     assert service.run(**request, **BOB)["status"] == "succeeded"
     assert service.metrics()["job_run_seconds_count", "large"] == before + 1
