@@ -36,8 +36,7 @@ def without_strays(
     if not has_strays.any():
         return weights, []
     strays = np.unique(np.concatenate([rows[has_strays[columns]] for rows, columns in found]))
-    # Strays in many different columns add up to a change in the data.
-    if len(strays) > count / 50:
+    if _are_too_many(len(strays), count):
         return weights, []
     weights = np.ones(count) if weights is None else weights.copy()
     weights[strays] = 0
@@ -56,7 +55,7 @@ def stray_parts(sample: Source, copies: Values) -> list[int]:
         totals += np.einsum("i,ij", copies[block], sample.unfamiliar(block))
     count = round(copies.sum())
     found = np.flatnonzero(_measured(sample) & _have_strays(sample, totals, count))
-    return found.tolist() if totals[found].sum() <= count / 50 else []
+    return [] if _are_too_many(totals[found].sum(), count) else found.tolist()
 
 
 def strays_notice(names: list[str]) -> list[Notice]:
@@ -77,6 +76,11 @@ def _have_strays(source: Source, far_rows: NDArray[np.number], count: int) -> Fl
             values = Number.read_run([part], source.table, source.table.layout).take(slice(None))
             few[j] = np.nanmax(np.abs(values - part.offset)) > np.sqrt(count) * part.divisor
     return np.asarray(few)
+
+
+def _are_too_many(strays: float, rows: int) -> bool:
+    """Strays in many different columns add up to a change in the data."""
+    return strays > rows / 50
 
 
 def _measured(source: Source) -> Flags:

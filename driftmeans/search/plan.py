@@ -46,9 +46,9 @@ class _Effort:
     # The search may cost this many passes over all rows, or `min_work` if that is more.
     passes: float
     min_work: float
+    min_limited_work: float  # the same for a search within size limits
     # A search by region may cost this many times as much, since it goes on gaining for longer.
     region_factor: float
-    min_limited_work: float  # the same for a search within size limits
     # The last K-Means run, on every row, may cost this share of that again.
     final_share: float
     # Relocations in one particle's refinement. This is what keeps small fits quick.

@@ -24,7 +24,7 @@ GZIP = b"\x1f\x8b"
 # Parsed text takes several times its size.
 _EXPANSION = 4
 _GZIP_RATIO = 4
-_TOP_BYTES = MIB // 4
+TOP_BYTES = MIB // 4
 
 
 def split(file: File, stream: Any, reading: Reading, batch_bytes: int) -> Iterator[Chunk]:
@@ -78,15 +78,15 @@ class _Text:
     def __init__(
         self, stream: Any, reading: Reading, batch_bytes: int, *, as_trained: bool = False
     ) -> None:
-        self._stream, self._block_bytes = stream, max(batch_bytes // _EXPANSION, _TOP_BYTES)
+        self._stream, self._block_bytes = stream, max(batch_bytes // _EXPANSION, TOP_BYTES)
         self.is_gzipped = stream.read_at(2, 0) == GZIP
         with damaged("text"):
-            start = self._open(range(stream.size())).read(_TOP_BYTES)
+            start = self._open(range(stream.size())).read(TOP_BYTES)
         # In UTF-16 a line ends in two bytes, so that it cannot be cut after a line feed.
         self._can_cut = b"\0" not in start
-        if self._can_cut and len(start) == _TOP_BYTES and b"\n" in start:
+        if self._can_cut and len(start) == TOP_BYTES and b"\n" in start:
             start = start[: start.rindex(b"\n") + 1]
-        elif len(start) == _TOP_BYTES:
+        elif len(start) == TOP_BYTES:
             with damaged("text"):
                 start = self._open(range(stream.size())).read(LONGEST_LINE)
         self.line_bytes = max(len(start), 1) / max(start.count(b"\n"), 1)

@@ -19,7 +19,6 @@ from driftmeans.tables.table import Table
 # Up to this size, without compression, an upload is read whole.
 WHOLE_BYTES = 8 * MIB
 _BATCH_BYTES = 16 * MIB
-_TOP_BYTES = MIB // 4
 # A chunk only passes its file on, and an upload is no listed file.
 _NO_FILE: Any = None
 
@@ -41,7 +40,7 @@ def read_in_batches(
 
 def _batches(upload: Upload, reading: Reading) -> Iterator[Batch]:
     """None at all if the upload is small, or of a kind that cannot be cut."""
-    content, start = upload.content, upload.content.data[:_TOP_BYTES]
+    content, start = upload.content, upload.content.data[: delimited.TOP_BYTES]
     if upload.format != "parquet" and len(content.data) <= WHOLE_BYTES:
         return
     # Pages of a memory map would stay in memory once they had been read.

@@ -38,7 +38,7 @@ class Coreset:
         self.weights += other.weights
 
     def shuffled(self, seed: int) -> tuple[Floats, Values]:
-        """Gives up its rows and weights. A search that has no time starts from the first rows."""
+        """Gives up its rows and weights, in an order that does not follow the files'."""
         rows, weights = np.concatenate(self.rows), np.concatenate(self.weights)
         self.rows.clear()
         order = np.random.default_rng(seed).permutation(len(rows))

@@ -16,6 +16,11 @@ from driftmeans.kernels.control import Control
 from driftmeans.tables.table import Floats
 
 
+def encoded_bytes(encoder: Encoder) -> int:
+    """What one row takes in the scaled space."""
+    return len(encoder.dimensions) * (4 if encoder.single else 8)
+
+
 class Block(NamedTuple):
     rows: Floats
     places: NDArray[np.intp]  # Which of the table's rows these are.
@@ -60,7 +65,7 @@ class Encoding:
     ) -> Iterator[Block]:
         """The rows that get a label, in blocks that stay small however many features they have."""
         encoder = self.encoder
-        size = max(1, self.batch_bytes // (len(encoder.dimensions) * (4 if encoder.single else 8)))
+        size = max(1, self.batch_bytes // encoded_bytes(encoder))
         for start in range(0, source.table.rows, size):
             span = slice(start, min(start + size, source.table.rows))
             rows, kept = encoder.encode(

@@ -7,11 +7,9 @@ from driftmeans.model import Model
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline import Checked, check
 from driftmeans.pipeline.planning import JobPlan, plan_job
+from driftmeans.search.k_range import OPEN_HIGHEST
 from driftmeans.streaming.memory import Memory
 from driftmeans.tables.schema import TableSummary
-
-# With no `k_max`, the choice of k looks this far.
-_FARTHEST_K = 64
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Request:
         if options.k != "auto":
             return options.k
         implied = len(self.arrays.init_centroids or (earlier.clusters if earlier else ()))
-        return max(options.k_max or _FARTHEST_K, options.k_min, implied)
+        return max(options.k_max or OPEN_HIGHEST, options.k_min, implied)
 
     def plan(self, summary: TableSummary) -> JobPlan:
         return plan_job(

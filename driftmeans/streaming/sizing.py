@@ -13,6 +13,7 @@ from driftmeans.limits import MIB
 from driftmeans.options import Arrays, Options
 from driftmeans.pipeline.cost import cluster_bytes, memory_bytes
 from driftmeans.streaming.describing import REPORT_ROWS, ROWS_PER_CLUSTER
+from driftmeans.streaming.encoding import encoded_bytes
 from driftmeans.streaming.labelling import RESULT_ROW_BYTES
 from driftmeans.streaming.memory import Memory
 from driftmeans.streaming.opening import OpenSource
@@ -28,6 +29,7 @@ _FEWEST_ROWS_PER_CLUSTER = 2
 _SEARCH_ROW_BYTES, _REPORT_ROW_BYTES = 100, 200
 # Reading and encoding a byte of a table, on one core.
 _BYTE_SECONDS = 1.5e-9
+_SIZE_OPTIONS = ("balance", "min_size", "max_size", "size_column")
 
 
 def must_stream(source: OpenSource, request: Request) -> bool:
@@ -35,9 +37,7 @@ def must_stream(source: OpenSource, request: Request) -> bool:
     table_bytes = source.rows * source.row_bytes
     needed = _LOADING_COPIES * table_bytes
     # Nothing but the features matters here, and the first rows may well be too few for the rest.
-    options = request.options.model_copy(
-        update={"k": 1, "balance": None, "min_size": None, "max_size": None, "size_column": None}
-    )
+    options = request.options.model_copy(update={"k": 1} | dict.fromkeys(_SIZE_OPTIONS))
     with suppress(Problem):
         summary = source.head.table().summary
         plan = replace(request, options=options, arrays=Arrays()).plan(summary)
@@ -48,11 +48,10 @@ def must_stream(source: OpenSource, request: Request) -> bool:
 
 
 def refuse_unstreamable(options: Options, arrays: Arrays, memory: Memory) -> None:
-    sizes = ("balance", "min_size", "max_size", "size_column")
     refused = {
         **{
             f"`{n}`": "Size limits need all rows at once."
-            for n in sizes
+            for n in _SIZE_OPTIONS
             if getattr(options, n) is not None
         },
         **{
@@ -84,7 +83,7 @@ def survey_rows(source: OpenSource, request: Request) -> int:
 
 
 def coreset_rows(encoder: Encoder, memory: Memory, *, k: int) -> int:
-    affordable = memory.fitting(2 * _encoded_bytes(encoder) + _SEARCH_ROW_BYTES)
+    affordable = memory.fitting(2 * encoded_bytes(encoder) + _SEARCH_ROW_BYTES)
     _check_room(affordable, memory, k=k, width=len(encoder.dimensions))
     return min(max(_CORESET_ROWS, _CORESET_ROWS_PER_CLUSTER * k), affordable)
 
@@ -101,7 +100,7 @@ def _check_room(affordable_rows: int, memory: Memory, *, k: int, width: int) -> 
 
 
 def report_rows(row_bytes: float, encoder: Encoder, memory: Memory, *, k: int) -> int:
-    each = SAMPLE_COPIES * row_bytes + _encoded_bytes(encoder) + _REPORT_ROW_BYTES
+    each = SAMPLE_COPIES * row_bytes + encoded_bytes(encoder) + _REPORT_ROW_BYTES
     # It grows while the last pass runs, beside the results that wait.
     return min(max(REPORT_ROWS, ROWS_PER_CLUSTER * k), memory.fitting(2 * each))
 
@@ -115,10 +114,6 @@ def report_rates(
         return np.full(k, size / source.rows)
     # A cluster may still gain rows, and the sample must not grow with them.
     return np.asarray(size / 2 * (1 / source.rows + 1 / (k * np.maximum(sizes, size / k / 2))))
-
-
-def _encoded_bytes(encoder: Encoder) -> int:
-    return len(encoder.dimensions) * (4 if encoder.single else 8)
 
 
 def totals_bytes(centroids: Values) -> int:
